@@ -61,6 +61,15 @@ def frame_view(signal: Floats, length: int, hop: int) -> Floats:
     return np.ndarray(shape, signal.dtype, signal, strides=(hop * step, step))
 
 
+def spectrum(frames: Floats, taper: Floats, fft_size: int) -> NDArray[np.complex64]:
+    """The FFT of each windowed frame, divided by `fft_size`, as (frames, fft_size // 2 + 1)."""
+    # NumPy transforms several frames at once in single precision, which is twice as fast, only if
+    # they are padded beforehand and it has a scale to apply. That spares importing scipy.fft.
+    padded = np.zeros((len(frames), fft_size), np.float32)
+    np.multiply(frames, taper, out=padded[:, : len(taper)])
+    return np.fft.rfft(padded, norm="forward")
+
+
 class Framer:
     """Cuts a stream into pre-emphasised frames, the same ones however it is cut into blocks."""
 
