@@ -11,7 +11,7 @@ from edge_agent.audio import Samples
 from edge_agent.features import Unusable
 from edge_agent.features.base import FeatureSet, Options, Row
 from edge_agent.features.framing import Floats, Framer, WindowName, ms_to_samples, window
-from edge_agent.features.pooling import pool, pooled_names, speech_frames
+from edge_agent.features.pooling import audible_frames, pool, pooled_names, speech_frames
 
 _FRAMES_AT_ONCE = 200  # Keeps the work in the processor's cache, and memory flat on long input.
 _FEWEST_FRAMES = 2
@@ -28,7 +28,7 @@ class FrameOptions(Options):
     window: WindowName = "hamming"
     deltas: bool = True
     """Also pool how fast each coefficient changes."""
-    speech_range_db: Number | None = Field(30.0, gt=0, le=120)
+    speech_range_db: Number | None = Field(30.0, gt=0, le=80)
     """Pool the frames within this range of the loudest. None pools all but digital silence."""
 
 
@@ -79,7 +79,7 @@ class FramewiseSet(FeatureSet):
             energies.append(np.vecdot(frames, frames))
         energy = np.concatenate(energies)
         range_db = self._options.speech_range_db
-        kept = energy > 0 if range_db is None else speech_frames(energy, range_db)
+        kept = audible_frames(energy) if range_db is None else speech_frames(energy, range_db)
         if np.count_nonzero(kept) < _FEWEST_FRAMES:
             raise Unusable("the speech is too short")
         row = pool(np.concatenate(rows), kept, self._options.deltas)

@@ -1,5 +1,6 @@
 """Pre-emphasis, framing and windows, for whole clips and for streams."""
 
+from collections.abc import Iterator
 from functools import cache
 from typing import Literal
 
@@ -13,6 +14,8 @@ WindowName = Literal["hamming", "hann", "gaussian", "rectangular"]
 
 GAUSSIAN_WIDTH = 0.4
 """The Gaussian window's standard deviation, as a share of half its length."""
+
+_SAMPLES_AT_ONCE = 1 << 16
 
 
 def ms_to_samples(milliseconds: float) -> int:
@@ -68,6 +71,26 @@ def spectrum(frames: Floats, taper: Floats, fft_size: int) -> NDArray[np.complex
     padded = np.zeros((len(frames), fft_size), np.float32)
     np.multiply(frames, taper, out=padded[:, : len(taper)])
     return np.fft.rfft(padded, norm="forward")
+
+
+def power_spectrum(frames: Floats, taper: Floats, fft_size: int) -> Floats:
+    """The squared magnitude of `spectrum`."""
+    power = np.abs(spectrum(frames, taper, fft_size))
+    power *= power
+    return power
+
+
+def centred_frames(samples: Samples, length: int, hop: int) -> Floats:
+    """Frames centred on every `hop`th sample, with silence beyond the clip's ends."""
+    padded = np.zeros(len(samples) + length - 1, np.float32)
+    padded[length // 2 : length // 2 + len(samples)] = samples
+    return frame_view(padded, length, hop)
+
+
+def batches(frames: Floats) -> Iterator[Floats]:
+    """So many frames at a time that the work stays in the processor's cache."""
+    size = _SAMPLES_AT_ONCE // frames.shape[1]
+    return (frames[start : start + size] for start in range(0, len(frames), size))
 
 
 class Framer:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from edge_agent.audio import SAMPLE_RATE
 from edge_agent.features.base import Row
 from edge_agent.features.framewise import Count, FrameOptions, FramewiseSet, Number
-from edge_agent.features.framing import Floats, ms_to_samples, next_power_of_two, spectrum
+from edge_agent.features.framing import Floats, ms_to_samples, next_power_of_two, power_spectrum
 from edge_agent.features.mel import cepstrum_matrix, mel_filterbank
 
 ENERGY_FLOOR = np.float32(1e-12)
@@ -56,9 +56,7 @@ class Mfcc(FramewiseSet):
         self._cepstrum = cepstrum_matrix(options.filters, options.coefficients, options.lifter)
 
     def _analyse(self, frames: Floats) -> Floats:
-        power = np.abs(spectrum(frames, self._window, self._fft_size))
-        power *= power
-        energies = power.dot(self._filterbank)
+        energies = power_spectrum(frames, self._window, self._fft_size).dot(self._filterbank)
         np.maximum(energies, ENERGY_FLOOR, out=energies)
         return np.log(energies, out=energies).dot(self._cepstrum)
 

@@ -6,13 +6,19 @@ from numpy.typing import NDArray
 from edge_agent.features.framing import Floats
 
 _LOUD_RANK = 5  # The fifth loudest frame stands for the speech's level: a click is briefer.
+_AUDIBLE_RANGE_DB = 80.0
 _ABOVE_BACKGROUND_DB = 6.0
 _NARROWEST_RANGE_DB = 15.0  # A held vowel has no background frames to measure.
 
 
+def audible_frames(energy: Floats) -> NDArray[np.bool_]:
+    """All but digital silence, which is not quite zero once a clip's offset has been removed."""
+    return energy > energy.max(initial=0) * 10 ** (-_AUDIBLE_RANGE_DB / 10)
+
+
 def speech_frames(energy: Floats, range_db: float) -> NDArray[np.bool_]:
     """Which frames hold speech: those near the loudest in level, and above the background."""
-    ranked = np.sort(energy[energy > 0])
+    ranked = np.sort(energy[audible_frames(energy)])
     if not len(ranked):
         return np.zeros(len(energy), bool)
     loud = ranked[-min(_LOUD_RANK, len(ranked))]

@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.signal
+from hypothesis import strategies as st
 
 from edge_agent.audio import SAMPLE_RATE
 
@@ -38,3 +39,28 @@ def pulse_train(times, heights, seconds, formants=(700, 1700, 3100, 4200), rms=0
 def vowel(seconds, f0_hz=250, **tract):
     """A perfectly steady vowel."""
     return pulse_train(np.arange(0, seconds, 1 / f0_hz), 1.0, seconds, **tract)
+
+
+def _tone(seconds, hz):
+    return np.sin(2 * np.pi * hz / SAMPLE_RATE * np.arange(len(silence(seconds))))
+
+
+def _click(seconds):
+    return np.append(1.0, silence(seconds))
+
+
+@st.composite
+def clips(draw):
+    """Any run of speech-like and awkward sounds, at any level, clipped or not."""
+    seconds = st.floats(0.02, 0.3)
+    sound = st.one_of(
+        st.builds(vowel, seconds, st.integers(45, 700)),
+        st.builds(hiss, seconds, st.integers(50, 7000)),
+        st.builds(silence, seconds),
+        st.builds(_tone, seconds, st.integers(1, 8000)),
+        st.builds(_click, seconds),
+        seconds.map(lambda length: silence(length) + 0.1),
+    )
+    gains = st.sampled_from([1, 0.1, 1e-4, 30])
+    parts = draw(st.lists(st.tuples(sound, gains), min_size=1, max_size=6))
+    return np.concatenate([part * gain for part, gain in parts]).clip(-1, 1).astype(np.float32)
