@@ -122,7 +122,7 @@ class Assessment(Message):
     leaning: Leaning | None = None
     """Where the deciding model leans; it matters when the outcome is `review`."""
     risk: Share | None = None
-    """Higher for more concern; null when the child could not be screened."""
+    """Higher for more concern; null when nothing could be scored."""
     reasons: list[Reason]
     evidence: Evidence
     models: list[ModelOpinion]

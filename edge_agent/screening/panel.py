@@ -1,0 +1,92 @@
+"""The bundles that hear a screening together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge_agent.audio import Samples
+from edge_agent.audio.endpoint import Utterance
+from edge_agent.audio.quality import prepare
+from edge_agent.inference.bundle import DEFAULT_BUNDLE
+from edge_agent.inference.scoring import Score, Scorer, load_scorer
+from edge_agent.mqtt.schemas.results import Answer, Assessment, Reason, SpeechTask, Version
+from edge_agent.screening.outcome import Model, assess
+from edge_agent.screening.phonology import describe, places
+from edge_agent.screening.prompts import Prompt
+from edge_agent.screening.responses import Response
+
+_NO_WORDS = Reason(code="no_prompt", text="This model needs to know which words were asked for.")
+
+
+class Panel:
+    """The first bundle decides; another that passes the gate can raise an outcome to `review`."""
+
+    def __init__(self, scorers: Sequence[Scorer]) -> None:
+        self.scorers = tuple(scorers)
+
+    @classmethod
+    def load(cls, bundles: Sequence[str | Path] = ()) -> "Panel":
+        return cls([load_scorer(bundle) for bundle in bundles or [DEFAULT_BUNDLE]])
+
+    @property
+    def needs_prompts(self) -> bool:
+        return any(scorer.judges_sounds for scorer in self.scorers)
+
+    @property
+    def versions(self) -> list[Version]:
+        infos = [scorer.bundle.info for scorer in self.scorers]
+        return [Version(name=info.name, version=info.version) for info in infos]
+
+    def hear_utterance(self, utterance: Utterance, prompt: Prompt | None) -> Response:
+        if utterance.spoiled:
+            return Response.unscored(prompt, utterance.spoiled)
+        return self.hear(utterance.samples, prompt)
+
+    def hear(
+        self, samples: Samples, prompt: Prompt | None, task: SpeechTask | None = None
+    ) -> Response:
+        """Check one recording and score it with each bundle. `task` stands in for a prompt."""
+        task = prompt.task if prompt else task
+        clip = prepare(samples, task)
+        if isinstance(clip, Reason):
+            return Response.unscored(prompt, clip)
+        results = [
+            _NO_WORDS
+            if scorer.judges_sounds and not (prompt and prompt.words)
+            else scorer.score(clip.samples, prompt, clip.quality.bandwidth_hz)
+            for scorer in self.scorers
+        ]
+        # The answer is told by a bundle that judges sounds if there is one: it knows the most.
+        ranked = sorted(
+            zip(self.scorers, results, strict=True),
+            key=lambda pair: (pair[1] is _NO_WORDS, not pair[0].judges_sounds),
+        )
+        told = ranked[0][1]
+        risks = tuple(result.risk if isinstance(result, Score) else None for result in results)
+        heard = {"task": clip.task, "prompted": task is not None, "risks": risks}
+        response = Response.unscored(prompt, told if isinstance(told, Reason) else None)
+        if isinstance(told, Reason):
+            return response.model_copy(update=heard | {"risks": ()})
+        words = tuple(form.phones for form in told.forms)
+        sounds = [
+            describe(*place, sound.verdict, score=sound.score, heard=sound.heard)
+            for place, sound in zip(places(words), told.sounds, strict=True)
+        ]
+        risk = round(next(risk for risk in risks if risk is not None), 4)
+        answer = Answer(text=response.answer.text, status="scored", risk=risk, sounds=sounds)
+        heard |= {"answer": answer, "speech_s": clip.quality.speech_s}
+        return response.model_copy(update=heard | {"words": words or response.words})
+
+    def assess(
+        self,
+        responses: Sequence[Response],
+        age: float | None,
+        *,
+        unusable: Reason | None = None,
+        cautions: Sequence[Reason] = (),
+    ) -> Assessment:
+        """Give one response for each prompt, skipped ones too, but none for practice.
+
+        `unusable` forces `could_not_screen`, and a caution forces `review`.
+        """
+        models = [Model(scorer.bundle.info, scorer.judges_sounds) for scorer in self.scorers]
+        return assess(models, responses, age, unusable, cautions)
