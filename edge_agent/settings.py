@@ -60,7 +60,32 @@ class Settings(BaseModel):
     )
 
     # The broker
-    broker: str = Field("mqtt://127.0.0.1:1883", description="The broker's URL.")
+    broker: str = Field(
+        "mqtt://127.0.0.1:1883", description="The broker's URL: mqtt, mqtts, ws or wss.", repr=False
+    )
+    broker_credentials: UserPath | None = Field(
+        None, description="The folder that `enrol` wrote. By default, systemd's credentials."
+    )
+    broker_username: str | None = Field(None, description="The login, if not in that folder.")
+    broker_password: str | None = Field(None, description="The login's password.", repr=False)
+    broker_ca: UserPath | None = Field(
+        None, description="The CA that signed the broker's certificate. By default, the system's."
+    )
+    broker_cert: UserPath | None = Field(None, description="This kiosk's certificate, as PEM.")
+    broker_key: UserPath | None = Field(None, description="That certificate's private key.")
+    broker_plaintext: bool = Field(
+        False, description="Allow a broker on another computer without TLS, as inside a VPN."
+    )
+    publish_timeout_s: float = Field(
+        20.0, gt=0, le=86_400, description="How long a single screening waits for the broker."
+    )
+    journal_days: float = Field(
+        30.0, ge=1, le=3650, description="Days of running time that a result outlives its receipt."
+    )
+    metrics_port: int | None = Field(
+        None, ge=1, le=65_535, description="Serve device health to Prometheus on loopback."
+    )
+    home_assistant: bool = Field(False, description="Announce device health to Home Assistant.")
 
     # The kiosk's page
 

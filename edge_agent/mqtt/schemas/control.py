@@ -2,13 +2,21 @@
 
 from typing import Literal
 
-from pydantic import AwareDatetime
+from pydantic import AwareDatetime, StrictBool
 
 from edge_agent.mqtt.schemas.base import Age, Count, Message, Name, Sentence
 from edge_agent.mqtt.schemas.codes import ChildCode
 from edge_agent.mqtt.schemas.results import Reason, Version
 
 MicrophoneState = Literal["closed", "opening", "listening", "missing", "frozen", "muted"]
+
+
+class JournalSpan(Message):
+    """The entries of one journal that a kiosk still holds."""
+
+    journal: Name
+    first_seq: Count = 1
+    seq: Count
 
 
 class Status(Message):
@@ -20,6 +28,10 @@ class Status(Message):
     journal: Name | None = None
     seq: Count | None = None
     """The last number used in this journal."""
+    first_seq: Count = 1
+    """The first entry that can still be replayed. Earlier ones had a receipt, and expired."""
+    older_journals: list[JournalSpan] = []
+    """Closed journals that this kiosk still replays and takes receipts for."""
     backlog: Count | None = None
     """Results that no receipt covers yet."""
     microphone: MicrophoneState | None = None
@@ -30,12 +42,21 @@ class Status(Message):
     """The roster that has been applied, erasures included."""
     problems: list[Reason] = []
 
+    def spans(self) -> list[JournalSpan]:
+        """All that a subscriber can ask this kiosk for."""
+        if self.journal is None or self.seq is None:
+            return self.older_journals
+        current = JournalSpan(journal=self.journal, first_seq=self.first_seq, seq=self.seq)
+        return [*self.older_journals, current]
+
 
 class Replay(Message):
     """Send this journal's entries again, from `seq` on."""
 
     journal: Name
     seq: Count
+    until: Count | None = None
+    """The last entry wanted. By default, all."""
 
 
 class Receipt(Message):
@@ -43,6 +64,8 @@ class Receipt(Message):
 
     journal: Name
     seq: Count
+    id: Name | None = None
+    """The id of the entry at `seq`. By it, a kiosk restored from a backup learns that it was."""
 
 
 class Command(Message):
@@ -52,7 +75,7 @@ class Command(Message):
     action: Literal["start", "cancel"]
     child: ChildCode | None = None
     age: Age | None = None
-    consent: bool = False
+    consent: StrictBool = False
 
 
 class Reply(Message):
@@ -79,3 +102,7 @@ class Roster(Message):
     children: list[RosterChild] = []
     erased: list[ChildCode] = []
     """Every child ever erased: the kiosk removes their results and audio."""
+    erased_results: list[Name] = []
+    """The ids of results to erase, with their audio, that were filed under another code."""
+    misfiled: list[Name] = []
+    """The ids of results that were moved to another child: their audio goes, and they stay."""

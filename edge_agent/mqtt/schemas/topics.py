@@ -23,3 +23,9 @@ class Topic(NamedTuple):
         if not text.startswith(f"{ROOT}/") or len(levels) != 3 or levels[2] not in get_args(Kind):
             raise ValueError("not a speechscreen topic")
         return cls(levels[0], levels[1], cast(Kind, levels[2]))
+
+
+def discovery_topic(site: str, device: str) -> str:
+    """Where a kiosk announces itself to Home Assistant, whose ids may hold no dot."""
+    levels = (name.replace("_", "__").replace(".", "_-") for name in (site, device))
+    return f"homeassistant/device/speechscreen-{'/'.join(levels)}/config"

@@ -1,0 +1,1 @@
+"""The embedded broker, the site's certificate authority, and who may use which topic."""
