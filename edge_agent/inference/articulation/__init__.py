@@ -1,0 +1,1 @@
+"""Per-sound scoring against a known prompt: acoustic model, alignment, evidence, verdicts."""

@@ -1,0 +1,1 @@
+"""The acoustic stage. Only this package needs torch."""

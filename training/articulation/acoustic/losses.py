@@ -1,0 +1,53 @@
+"""What the network is asked to get right."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from training.articulation.acoustic.batches import NO_SPEECH, Batch
+from training.articulation.acoustic.network import BLANK
+
+WILDCARD_COST = 1.0
+"""For each frame. Without it a doubted phone would swallow its neighbours' frames too."""
+RATING_WEIGHT = 4.0
+TEMPERATURE = 2.0
+
+Outputs = tuple[Tensor, Tensor, Tensor]
+
+
+def phone_loss(logits: Tensor, labels: Tensor, label_counts: Tensor) -> Tensor:
+    """CTC (Graves et al., 2006) for each frame, with the wildcards of `batches.label`."""
+    log_probs = logits.log_softmax(-1)
+    others = torch.log1p(-log_probs[..., :BLANK].exp().clamp(max=1 - 1e-5))
+    wildcards = functional.pad(others, (1, 0)) - WILDCARD_COST
+    scores = torch.cat([log_probs, wildcards], dim=2)
+    count, frames, _ = scores.shape
+    loss = functional.ctc_loss(
+        scores.transpose(0, 1), labels, [frames] * count, label_counts.tolist(), BLANK, "sum", True
+    )
+    # torch adds exp(scores) to the gradient, expecting a log-softmax to cancel it; ours would not.
+    surplus = scores.exp().sum()
+    return (loss - surplus + surplus.detach()) / (count * frames)
+
+
+def supervised_loss(outputs: Outputs, batch: Batch, label_counts: Tensor) -> Tensor:
+    phones, ratings, speech = outputs
+    spoken = batch.frame_phones != NO_SPEECH
+    own_rating = ratings.gather(2, batch.frame_phones.clamp(min=0)[..., None])[..., 0]
+    rating_loss = functional.binary_cross_entropy_with_logits(
+        own_rating, batch.frame_ratings, spoken.float()
+    )
+    speech_loss = functional.binary_cross_entropy_with_logits(speech, spoken.float())
+    return (
+        phone_loss(phones, batch.labels, label_counts)
+        + RATING_WEIGHT * rating_loss
+        + 0.2 * speech_loss
+    )
+
+
+def imitation_loss(outputs: Outputs, teacher: Outputs) -> Tensor:
+    """Distillation (Hinton et al., 2015) of the phones' odds and of the ratings."""
+    ours, theirs = ((o[0] / TEMPERATURE).log_softmax(-1) for o in (outputs, teacher))
+    divergence = (theirs.exp() * (theirs - ours)).sum(-1).mean()
+    ratings = functional.binary_cross_entropy_with_logits(outputs[1], teacher[1].sigmoid())
+    return TEMPERATURE**2 * divergence + RATING_WEIGHT / 2 * ratings
