@@ -49,7 +49,7 @@ class FeatureSet(ABC):
             raise ValueError(f"Expected mono samples, not an array of shape {samples.shape}")
         if not np.isfinite(samples).all():
             raise Unusable("the recording holds samples that are not numbers")
-        if not samples.any():
+        if not len(samples) or samples.min() == samples.max():
             raise Unusable("the recording is silent")
         return self._describe(samples)
 

@@ -1,6 +1,7 @@
 """How alike a frame is to itself one period later (Boersma, 1993)."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_agent.audio import SAMPLE_RATE
 from edge_agent.features.framing import Floats, power_spectrum
@@ -32,3 +33,18 @@ class Periodicity:
         correlation = power @ self._to_lags
         correlation /= energy[:, None] + np.float32(1e-30)
         return correlation, energy
+
+
+def refined_peaks(
+    correlation: Floats, rows: NDArray[np.intp], columns: NDArray[np.intp]
+) -> tuple[Floats, Floats]:
+    """The place between columns, and the height, of these peaks. None may be in an outer column.
+
+    A cosine is fitted to each three points. A parabola would fall short of a sharp peak's height.
+    """
+    left, top, right = correlation[rows, columns + np.array([[-1], [0], [1]])].astype(np.float64)
+    scale = 2 * np.maximum(top, 1e-9)
+    frequency = np.arccos(((left + right) / scale).clip(-0.9, 1 - 1e-9))
+    phase = np.arctan((right - left) / (scale * np.sin(frequency)))
+    phase = phase.clip(-frequency / 2, frequency / 2)
+    return columns + phase / frequency, top / np.cos(phase)

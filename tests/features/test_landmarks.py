@@ -51,7 +51,7 @@ class TestMarks:
 
     def test_a_burst_before_the_vowel(self, bands):
         marks = find_landmarks(spoken(hiss(0.06), VOWEL), bands)
-        assert [mark.type for mark in marks][0] == "+b"
+        assert marks[0].type == "+b"
         assert times(marks, "+b")[:1] == near(0.2)
         assert times(marks, "+g") == near(0.26)
 
