@@ -1,4 +1,4 @@
-"""Who may use which topic. Mosquitto's file and the embedded broker's checks both come from here."""
+"""Who may use which topic. Mosquitto's file and the embedded broker's checks come from here."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple

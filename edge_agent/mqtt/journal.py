@@ -88,6 +88,10 @@ class Journal:
         self._notify()
         return Result.model_validate_json(self._payload(screening.id, place, body))
 
+    @property
+    def unsaved(self) -> int:
+        return len(self._unsaved)
+
     def retry_unsaved(self) -> None:
         with self._lock, suppress(JournalError):
             for screening in list(self._unsaved.values()):

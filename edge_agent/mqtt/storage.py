@@ -16,14 +16,15 @@ def open_private(path: Path) -> BinaryIO:
     return os.fdopen(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), "r+b")
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    """Leave either the old content or the new, and overwrite the old once the new is safe."""
+def replace_file(path: Path, content: bytes, *, public: bool = False) -> None:
+    """Leave either the old content or the new, and then overwrite the old, if it was private."""
     draft = path.with_name(f"{path.name}.new")
     with open_private(draft) as file:
         file.write(content)
         file.truncate()
+        os.fchmod(file.fileno(), 0o644 if public else 0o600)
         os.fsync(file.fileno())
-    if not path.exists():
+    if public or not path.exists():
         _rename(draft, path)
         return
     with path.open("r+b") as old:

@@ -35,6 +35,8 @@ class Status(Message):
     backlog: Count | None = None
     """Results that no receipt covers yet."""
     microphone: MicrophoneState | None = None
+    overruns: Count | None = None
+    """How often audio was lost since the agent started."""
     screening: bool | None = None
     clock_synced: bool | None = None
     models: list[Version] = []
