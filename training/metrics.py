@@ -117,6 +117,15 @@ def auc(concern: ArrayLike, score: ArrayLike, weights: ArrayLike | None = None) 
     return float(_weighted_auc(concern, np.asarray(score, float), row[None])[0])
 
 
+def separation(
+    classes: NDArray[np.intp], scores: NDArray[np.floating], weights: ArrayLike | None = None
+) -> float:
+    """The mean AUC of each class against the rest, given scores as (rows, classes)."""
+    margins = scores - scores.mean(axis=1, keepdims=True)
+    judged = np.unique(classes)[1:] if scores.shape[1] == 2 else np.unique(classes)
+    return float(np.mean([auc(classes == each, margins[:, each], weights) for each in judged]))
+
+
 def age_range(ages: Iterable[float | None]) -> Ages | None:
     """The third youngest and third oldest, given one age for each real person evaluated."""
     known = sorted(int(age) for age in ages if age is not None and np.isfinite(age))

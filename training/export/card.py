@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from edge_agent.inference.bundle import BundleInfo, Metrics
 from edge_agent.mqtt.schemas.results import EVIDENCE_TEXT
+from edge_agent.screening.gate import gate_failures
 from training.metrics import referrals
 
 METRIC_TITLES = {
@@ -74,10 +75,8 @@ def _glance(info: BundleInfo) -> str:
 
 
 def _outcomes(info: BundleInfo) -> str:
-    from edge_agent.screening.gate import gate_failures
-
     age = info.ages.min if info.ages else None
-    failures = {task: gate_failures(info, age, task) for task in info.tasks}
+    failures = {task: gate_failures(info, age, [task]) for task in info.tasks}
     if trusted := [task for task, found in failures.items() if not found]:
         return f"passes the gate at these ages, for {' and '.join(trusted)}; otherwise `review`"
     causes = dict.fromkeys(reason.text for found in failures.values() for reason in found)

@@ -1,0 +1,1 @@
+"""The papers' classifiers and front ends, as scikit-learn estimators that export to ONNX."""

@@ -1,0 +1,44 @@
+"""Acoustic landmarks, feature selection and seven classifiers, after Suthar et al. (2022)."""
+
+from typing import Any
+
+from training.estimators.discriminant import LinearDiscriminant
+from training.estimators.kernels import Kernel, SupportVectorMachine
+from training.estimators.normalisation import Standardise
+from training.estimators.selection import CorrelationFilter, RecursiveElimination, Smote
+from training.estimators.trees import BoostedTrees, RandomForest
+from training.pipeline import Candidate
+from training.recipes.base import Recipe, behind
+
+_KERNELS: tuple[Kernel, ...] = ("linear", "poly", "rbf", "sigmoid")
+
+
+def classifiers(preset: str) -> dict[str, list[Any]]:
+    paper = preset == "paper"
+    costs = (0.1, 1, 10) if paper else (0.1, 1)
+    return {
+        "lda": [LinearDiscriminant(each) for each in ((0.0, 0.3, 0.8) if paper else (0.3, 0.9))],
+        **{
+            f"svm-{kernel}": [SupportVectorMachine(kernel, C) for C in costs] for kernel in _KERNELS
+        },
+        "xgboost": [BoostedTrees(depth=depth) for depth in ((2, 4) if paper else (2,))],
+        "random-forest": [RandomForest(depth=depth) for depth in ((4, 8) if paper else (5,))],
+    }
+
+
+def correlation_filter(preset: str) -> CorrelationFilter:
+    return CorrelationFilter(rarest=0.0 if preset == "paper" else 0.02)
+
+
+def candidates(preset: str) -> list[Candidate]:
+    front = (correlation_filter(preset), RecursiveElimination(), Smote(), Standardise())
+    return behind(front, classifiers(preset))
+
+
+RECIPE = Recipe(
+    summary="SpeechMark-style acoustic landmarks are counted, timed and compared. A correlation "
+    "filter and recursive elimination select among these features, SMOTE balances the classes, and "
+    "the best of LDA, four SVMs, a random forest and XGBoost decides, after Suthar et al. (2022).",
+    features=lambda preset, given: {"set": "landmark", **given},
+    candidates=candidates,
+)

@@ -1,0 +1,75 @@
+"""Tables of ready-made features: a manifest with no `path`, and a column for each feature."""
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edge_agent.cli.output import printable
+from edge_agent.errors import InputError
+from edge_agent.manifest import ManifestRow
+from training.extraction import report_left_out
+
+# Who the speaker is, or where the row stands, must never reach a model.
+_NOT_A_FEATURE = re.compile(
+    r"(speaker|child|label|split|text|phones|scores|diagnosis|class|group|target|file|filename"
+    r"|name|index|row|no\.?|#|unnamed: \d+|(.*[\W_])?(id|age|sex|gender)([\W_].*)?)?"
+)
+_LARGEST = float(np.finfo(np.float32).max)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    rows: list[ManifestRow]
+    names: tuple[str, ...]
+    values: NDArray[np.float32]
+    left_out: list[tuple[ManifestRow, str]]
+
+
+def read_features(rows: Sequence[ManifestRow], label_column: str) -> FeatureTable:
+    """Every column of numbers is a feature. A row with a gap in one is reported and left out."""
+    header = dict.fromkeys(name for row in rows for name in row.source.cells)
+    columns = {
+        name: column
+        for name in header
+        if name != label_column
+        and not _NOT_A_FEATURE.fullmatch(name)
+        and (column := _numbers(rows, name)) is not None
+    }
+    if not columns:
+        raise InputError(
+            f"{rows[0].source.where}: the table has neither a `path` column nor columns of numbers"
+        )
+    others = ", ".join(name for name in header if name and name not in columns)
+    log.info(printable(f"Using {len(columns)} columns as features, and not: {others}"))
+    names, values = tuple(columns), np.column_stack(list(columns.values()))
+    usable = np.abs(values) <= _LARGEST
+    whole = usable.all(axis=1)
+    left_out = [
+        (rows[n], f"{names[usable[n].argmin()]} has no usable value")
+        for n in np.flatnonzero(~whole)
+    ]
+    report_left_out(left_out, len(rows))
+    kept = [rows[n] for n in np.flatnonzero(whole)]
+    return FeatureTable(kept, names, values[whole].astype(np.float32), left_out)
+
+
+def _numbers(rows: Sequence[ManifestRow], name: str) -> NDArray[np.float64] | None:
+    """NaN for an empty cell. None for a column that is empty or mostly text."""
+    numbers, errors = [], []
+    for row in rows:
+        try:
+            numbers.append(row.source.number(name))
+        except InputError as error:
+            errors.append(error)
+    known = len(numbers) - numbers.count(None)
+    if known <= len(errors):
+        return None
+    if errors:
+        raise errors[0]
+    return np.array(numbers, float)
