@@ -88,6 +88,25 @@ class Settings(BaseModel):
     home_assistant: bool = Field(False, description="Announce device health to Home Assistant.")
 
     # The kiosk's page
+    kiosk: bool | None = Field(
+        None, description="Serve the page. By default, if the kiosk extra is installed."
+    )
+    kiosk_port: int = Field(8470, ge=0, le=65_535, description="The page's port on loopback.")
+    kiosk_pin: str | None = Field(
+        None,
+        pattern=r"^[0-9]{4,8}$",
+        description="The staff PIN, 4 to 8 digits. By default, it is chosen on the page.",
+        repr=False,
+    )
+    kiosk_wait_s: float = Field(
+        6.0, ge=1, le=60, description="How long a child may think before the next cue."
+    )
+    resume_hours: float = Field(
+        24.0, gt=0, le=336, description="How long an interrupted screening can be resumed."
+    )
+    keep_audio_days: float = Field(
+        90.0, gt=0, le=730, description="How long words are kept, where there is consent to."
+    )
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
