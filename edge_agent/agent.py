@@ -17,7 +17,6 @@ from edge_agent.screening.panel import Panel
 from edge_agent.screening.unattended import UnattendedScreening
 from edge_agent.screening.wordlist import WordList
 
-
 _IDLE_WAIT_S = 0.5
 
 T = TypeVar("T")

@@ -1,4 +1,4 @@
-"""Where in a stretch of audio somebody speaks. Every measure is relative, so level does not matter."""
+"""Where in some audio somebody speaks. Every measure is relative, so level does not matter."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -10,21 +10,18 @@ FRAME = SAMPLE_RATE // 100
 FRAMES_PER_SECOND = SAMPLE_RATE // FRAME
 SILENT_DB = -110.0
 """The level given to digital silence."""
-VOICED = 0.6
+VOICED = 0.52
 """The least periodicity of a voiced frame."""
 
 Levels = NDArray[np.float64]
 
 _WINDOW = np.hanning(FRAME + 2)[1:-1]
 _POWER_SCALE = 2 / (FRAME * np.sum(_WINDOW**2))
-_BAND_STARTS = [2, 25]  # in bins of 100 Hz: the voice above any hum, and the hiss of /s/ or /f/
+_ABOVE_HUM = slice(2, None)  # in bins of 100 Hz
 _PITCH_FRAME = 640
 _PITCH_LAGS = slice(SAMPLE_RATE // 700, SAMPLE_RATE // 65)
 _PITCH_BAND = slice(8, 161)  # 125 to 2500 Hz, in bins of a 1024-point transform
 _PEAK_FRAMES = 5  # a click is shorter than this, so it does not set the peak
-_SUSTAIN_SHARE = 0.4
-_SUSTAIN_RANGE_DB = 35.0
-_MIN_BAND_RISE_DB = 14.0
 
 
 def decibels(power: NDArray[np.floating] | float) -> Levels:
@@ -39,28 +36,30 @@ def frame_spectra(samples: Samples) -> Levels:
     return (spectra.real**2 + spectra.imag**2) * _POWER_SCALE
 
 
-def band_levels(spectra: Levels) -> Levels:
-    """Each frame's level in dB, in a low and a high band."""
-    return decibels(np.add.reduceat(spectra, _BAND_STARTS, axis=1))
+def frame_power(spectra: Levels) -> Levels:
+    return spectra[:, _ABOVE_HUM].sum(axis=1)
 
 
-def low_percentile(values: Levels) -> Levels:
-    """The tenth percentile of each column: what is there even when nobody speaks."""
-    rank = len(values) // 10
+def low_percentile(values: Levels, percent: int = 10) -> Levels:
+    """Of each column: what is there even when nobody speaks."""
+    rank = len(values) * percent // 100
     return np.partition(values, rank, axis=0)[rank]
 
 
-def peak_levels(levels: Levels) -> Levels:
+def peak_db(levels: Levels) -> float:
     rank = max(len(levels) - _PEAK_FRAMES, 0)
-    return np.partition(levels, rank, axis=0)[rank]
+    return float(np.partition(levels, rank)[rank])
 
 
-def active_frames(levels: Levels, floor: Levels) -> NDArray[np.intp]:
-    """The frames that belong with the loudest sound, rather than with the background."""
-    peak = peak_levels(levels)
-    limit = np.maximum(floor + _SUSTAIN_SHARE * (peak - floor), peak - _SUSTAIN_RANGE_DB)
-    limit[peak - floor < _MIN_BAND_RISE_DB] = np.inf
-    above = (levels > limit).any(axis=1)
+def active_frames(
+    levels: Levels, floor_db: float, share: float, range_db: float
+) -> NDArray[np.intp]:
+    """The frames that belong with the loudest sound, rather than with the background.
+
+    They lie within `range_db` of the peak, and over `share` of the way up to it from the floor.
+    """
+    peak = peak_db(levels)
+    above = levels > max(floor_db + share * (peak - floor_db), peak - range_db)
     return np.flatnonzero(above[:-2] & above[1:-1] & above[2:]) + 1
 
 

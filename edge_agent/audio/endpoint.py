@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_agent.audio import Samples, activity
 from edge_agent.audio.activity import FRAME, FRAMES_PER_SECOND, SILENT_DB
@@ -13,14 +14,16 @@ OVERRUN = Reason(code="overrun", text="Some of the sound was lost while it was b
 
 # All in frames of 10 ms.
 _STEP = 5
-_HANGOVER: dict[SpeechTask, int] = {"words": 40, "sentences": 110, "vowel": 50}
-_PRE_ROLL = 35  # longer than a first /f/ or /θ/, which may lie below the background
-_POST_ROLL = 35
+_HANGOVER: dict[SpeechTask, int] = {"words": 45, "sentences": 110, "vowel": 50}
+# A first /f/ or a last /s/ may lie below the background, so this much is kept on trust.
+_ROLL: dict[SpeechTask, int] = {"words": 40, "sentences": 60, "vowel": 20}
 _LOOK_BACK = 200
 _NOISE_MEMORY = 800
 _CAPACITY = int(max(MAX_SECONDS.values())) * FRAMES_PER_SECOND + 2 * _LOOK_BACK
 
-_ONSET_DB = 15.0
+# A word must clear a steady background by the first, and a restless one such as babble by the second.
+_ONSET_DB = (11.0, 22.0)
+_ONSET_PER_SPREAD = 6.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,10 +47,10 @@ class Endpointer:
         self.level_db = SILENT_DB
         self.noise_db = SILENT_DB
         self._audio = np.zeros(_CAPACITY * FRAME, np.float32)
-        self._levels = np.zeros((_CAPACITY, 2))
+        self._levels = np.zeros(_CAPACITY)
         self._held = 0
         self._frames = 0
-        self._history = np.zeros((0, 2))
+        self._history = np.zeros(0)
         self._gaps: list[int] = []
         self._found_any = False
 
@@ -81,7 +84,7 @@ class Endpointer:
 
     def _measure_new_frames(self) -> None:
         new = self._audio[self._frames * FRAME : self._held]
-        levels = activity.band_levels(activity.frame_spectra(new))
+        levels = activity.decibels(activity.frame_power(activity.frame_spectra(new)))
         if not len(levels):
             return
         self._levels[self._frames : self._frames + len(levels)] = levels
@@ -90,15 +93,20 @@ class Endpointer:
         if self.task == "vowel" and activity.voiced_seconds(new, np.array([len(levels) // 2])):
             if len(self._history):
                 return  # a held vowel is as steady as a background, but is none
-            levels = levels - 2 * _ONSET_DB
+            levels = levels - 2 * max(_ONSET_DB)
         self._history = np.concatenate([self._history[-_NOISE_MEMORY:], levels])
+
+    def _find_active(self, levels: activity.Levels) -> NDArray[np.intp]:
+        self.noise_db = float(activity.low_percentile(self._history))
+        spread_db = float(activity.low_percentile(self._history, 30)) - self.noise_db
+        onset_db = min(max(_ONSET_PER_SPREAD * spread_db, _ONSET_DB[0]), _ONSET_DB[1])
+        if len(levels) <= _STEP or activity.peak_db(levels) < self.noise_db + onset_db:
+            return np.arange(0)
+        return activity.active_frames(levels, self.noise_db, share=0.58, range_db=27)
 
     def _cut(self, *, ended: bool) -> list[Utterance]:
         levels = self._levels[: self._frames]
-        floor = activity.low_percentile(self._history)
-        self.noise_db = float(floor.max())
-        stands_out = len(levels) > _STEP and activity.peak_levels(levels)[0] > floor[0] + _ONSET_DB
-        active = activity.active_frames(levels, floor) if stands_out else np.arange(0)
+        active = self._find_active(levels)
         if ended and not len(active) and not self._found_any:
             active = np.arange(self._frames)  # a file that holds one word and no background
         self.speaking = bool(len(active))
@@ -106,7 +114,7 @@ class Endpointer:
             self._drop(self._frames - _LOOK_BACK)
             return []
 
-        hangover = _HANGOVER[self.task]
+        hangover, roll = _HANGOVER[self.task], _ROLL[self.task]
         pauses = np.flatnonzero(np.diff(active) > hangover)
         active = active[: pauses[0] + 1] if len(pauses) else active
         first, last = int(active[0]), int(active[-1])
@@ -115,12 +123,12 @@ class Endpointer:
             self._drop(first - _LOOK_BACK)
             return []
 
-        start, end = max(first - _PRE_ROLL, 0), min(last + _POST_ROLL, self._frames)
+        start, end = max(first - roll, 0), min(last + roll, self._frames)
         samples = self._audio[start * FRAME : end * FRAME].copy()
-        level_db = float(activity.peak_levels(levels[start:end])[0])
+        level_db = activity.peak_db(levels[start:end])
         lost = any(start <= gap <= end for gap in self._gaps)
         is_voiced = activity.voiced_seconds(samples, active - start) >= MIN_VOICED_S
-        self._drop(min(last + _POST_ROLL // 2, self._frames))
+        self._drop(min(last + roll // 2, self._frames))
         self.speaking = False
         if not is_voiced:  # a breath, a knock or a rustle
             return self._cut(ended=ended) if len(pauses) else []

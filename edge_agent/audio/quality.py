@@ -12,13 +12,15 @@ MIN_LEVEL_DB = -80.0
 MIN_SNR_DB = 10.0
 MAX_CLIPPED = 0.04
 MIN_VOICED_S = 0.04
-MIN_SECONDS: dict[SpeechTask, float] = {"words": 0.15, "sentences": 0.3, "vowel": 0.5}
+MIN_SECONDS: dict[SpeechTask, float] = {"words": 0.09, "sentences": 0.3, "vowel": 0.5}
 MAX_SECONDS: dict[SpeechTask, float] = {"words": 10, "sentences": 30, "vowel": 30}
 
+_MIN_SAMPLES = 15 * FRAME
 _MARGIN_FRAMES = 50
 _NOISE_BAND_STARTS = [2, 5, 10, 15, 22, 30, 42, 58]
 _LONGEST_WORD_S = 1.3
 _STEADY_RANGE_DB = 6.0
+_STANDS_OUT_DB = 14.0
 _CLIFF_DB = 28.0
 _EMPTY_BAND_DB = 72.0
 
@@ -67,9 +69,10 @@ def prepare(samples: Samples, task: SpeechTask | None) -> Clip | Reason:
 
 
 def guess_task(quality: Quality) -> SpeechTask:
-    if quality.steady and quality.voiced_s > 0.5 * quality.speech_s:
-        return "vowel"
-    return "words" if quality.speech_s <= _LONGEST_WORD_S else "sentences"
+    if quality.speech_s <= _LONGEST_WORD_S:
+        return "words"
+    voiced_share = quality.voiced_s / quality.speech_s
+    return "vowel" if voiced_share > (0.5 if quality.steady else 0.95) else "sentences"
 
 
 def find_problem(quality: Quality, task: SpeechTask) -> Reason | None:
@@ -77,11 +80,12 @@ def find_problem(quality: Quality, task: SpeechTask) -> Reason | None:
         return Reason(code="silence", text="Nothing was heard: the recording is silent.")
     if quality.clipped > MAX_CLIPPED:
         return Reason(code="clipping", text="The sound is so loud that it is distorted.")
-    if quality.speech_s < MIN_SECONDS[task]:
+    if quality.speech_s < MIN_SECONDS[task] or quality.end - quality.start < _MIN_SAMPLES:
         return Reason(code="too_short", text="The sound is too short to judge.")
-    if quality.voiced_s < MIN_VOICED_S or (quality.steady and task != "vowel"):
+    noisy = task != "vowel" and quality.has_background and quality.snr_db < MIN_SNR_DB
+    if quality.voiced_s < MIN_VOICED_S or (quality.steady and task != "vowel" and not noisy):
         return Reason(code="no_speech", text="No speech was heard, only background sound.")
-    if task != "vowel" and quality.has_background and quality.snr_db < MIN_SNR_DB:
+    if noisy:
         return Reason(
             code="noise",
             text=f"Too noisy: the voice is {quality.snr_db:.0f} dB above the background, "
@@ -107,18 +111,21 @@ def measure(samples: Samples) -> Quality:
             for start in range(0, len(padded), minute)
         ]
     )
-    levels = activity.band_levels(spectra)
-    power = spectra[:, 2:].sum(axis=1)
+    power = activity.frame_power(spectra)
+    levels = decibels(power)
     # Zeros that pad a recording say nothing about its background.
-    audible = np.flatnonzero(decibels(power) > activity.SILENT_DB)
+    audible = np.flatnonzero(levels > activity.SILENT_DB)
     if not len(audible):
         audible = np.arange(len(power))
-    floor = activity.low_percentile(levels[audible])
-    active = activity.active_frames(levels, floor)
-    if not len(active):
+    floor_db = float(activity.low_percentile(levels[audible]))
+    active = activity.active_frames(levels, floor_db, share=0.35, range_db=35)
+    if not len(active) or activity.peak_db(levels) - floor_db < _STANDS_OUT_DB:
         active = audible
     first, last = int(active[0]), int(active[-1]) + 1
-    speech_s = (last - first + 2) / FRAMES_PER_SECOND
+    # With hardly a frame to spare, the floor lay within the word, and all of it is speech.
+    speech_s = (
+        last - first + 2 if len(audible) > _MARGIN_FRAMES else len(audible)
+    ) / FRAMES_PER_SECOND
     # Each band has its lows at other times, so this finds the floor even without a pause.
     bands = np.add.reduceat(spectra[audible], _NOISE_BAND_STARTS, axis=1)
     smoothed = _running_mean(bands, 3)

@@ -36,7 +36,7 @@ def due_ages() -> dict[str, float]:
 
 def is_due(phone: str, age: float | None) -> bool:
     """With no age every sound counts, so that nothing is waved through."""
-    return age is None or age >= due_ages()[phone]
+    return age is None or round(age, 2) >= due_ages()[phone]
 
 
 @cache

@@ -14,7 +14,7 @@ MAX_FREE_UTTERANCES = 200
 MAX_SECONDS = 1800
 _FIRST_WAIT_FACTOR = 2.5
 _WAIT_AFTER_LAST_S = 2.0
-_BYSTANDER_DB = 18.0
+_BYSTANDER_DB = 15.0
 """An utterance this far below the usual one is somebody else in the room."""
 
 
@@ -37,14 +37,11 @@ class UnattendedScreening:
         self.finished = False
         self._panel, self._items, self._age = panel, items, age
         self._on_done, self._timeout_s = on_done, silence_timeout_s
+        self.heard = 0
         self._utterances: list[Utterance] = []
         self._responses: list[Response] = []
         self._silent_s = self._total_s = 0.0
         self._has_listened = False
-
-    @property
-    def heard(self) -> int:
-        return len(self._utterances) + len(self._responses)
 
     @property
     def task(self) -> SpeechTask:
@@ -81,6 +78,7 @@ class UnattendedScreening:
         self.finished = True
 
     def _take(self, utterances: list[Utterance]) -> None:
+        self.heard += len(utterances)
         if self._items:
             self._utterances += utterances
         else:
