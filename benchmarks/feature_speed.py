@@ -61,10 +61,10 @@ def pre_emphasised(samples: Samples) -> Samples:
     return np.append(samples[0], samples[1:] - np.float32(0.97) * samples[:-1])
 
 
-def librosa_mfcc(samples: Samples) -> object:
+def librosa_mfcc(samples: Samples, window: str | Samples = "hamming") -> object:
     return librosa.feature.mfcc(
         y=pre_emphasised(samples), sr=SAMPLE_RATE, n_mfcc=COEFFICIENTS, lifter=22, n_fft=FFT_SIZE,
-        win_length=FRAME, hop_length=HOP, window=HAMMING, center=False, n_mels=FILTERS, fmin=20,
+        win_length=FRAME, hop_length=HOP, window=window, center=False, n_mels=FILTERS, fmin=20,
         htk=True, mel_norm=None,
     )  # fmt: skip
 
@@ -94,6 +94,8 @@ RACES: dict[str, tuple[Job, dict[str, Job]]] = {
         {
             KALDI: kaldi_mfcc,
             "librosa": librosa_mfcc,
+            # A window given by name is float64, and takes the whole transform with it.
+            "librosa with a float32 window": partial(librosa_mfcc, window=HAMMING),
             "python_speech_features": speech_features_mfcc,
         },
     ),

@@ -5,8 +5,10 @@ from numpy.typing import NDArray
 
 from edge_agent.features.framing import Floats
 
+Mask = NDArray[np.bool_]
 
-def extended(values: Floats, before: int, after: int, fill: Floats | float | None = None) -> Floats:
+
+def extended(values: Floats, before: int, after: int, fill: float | None = None) -> Floats:
     """Lengthened at both ends with `fill`, or else with the first and last values."""
     length = values.shape[-1]
     longer = np.empty((*values.shape[:-1], before + length + after), values.dtype)
@@ -40,7 +42,7 @@ def moving_max(values: Floats, reach: int) -> Floats:
     return largest
 
 
-def true_runs(mask: NDArray[np.bool_]) -> NDArray[np.intp]:
+def true_runs(mask: Mask) -> NDArray[np.intp]:
     """The start and the end, exclusive, of each run of true values, as (runs, 2)."""
     fenced = np.concatenate(([False], mask, [False]))
     return np.flatnonzero(fenced[1:] != fenced[:-1]).reshape(-1, 2)

@@ -13,7 +13,7 @@ from edge_agent.features.base import FeatureSet, Options, Row
 from edge_agent.features.framing import Floats, Framer, WindowName, ms_to_samples, window
 from edge_agent.features.pooling import audible_frames, pool, pooled_names, speech_frames
 
-_FRAMES_AT_ONCE = 200  # Keeps the work in the processor's cache, and memory flat on long input.
+_FRAMES_AT_ONCE = 512  # Keeps the work in the processor's cache, and memory flat on long input.
 _FEWEST_FRAMES = 2
 
 # Strict, or `true` would be read as 1.
@@ -78,8 +78,10 @@ class FramewiseSet(FeatureSet):
             rows.append(self._analyse(frames))
             energies.append(np.vecdot(frames, frames))
         energy = np.concatenate(energies)
-        range_db = self._options.speech_range_db
-        kept = audible_frames(energy) if range_db is None else speech_frames(energy, range_db)
+        range_db, hop_ms = self._options.speech_range_db, self._options.hop_ms
+        kept = (
+            audible_frames(energy) if range_db is None else speech_frames(energy, range_db, hop_ms)
+        )
         if np.count_nonzero(kept) < _FEWEST_FRAMES:
             raise Unusable("the speech is too short")
         row = pool(np.concatenate(rows), kept, self._options.deltas)

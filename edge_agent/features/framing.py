@@ -1,6 +1,6 @@
 """Pre-emphasis, framing and windows, for whole clips and for streams."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Literal
 
@@ -12,9 +12,13 @@ from edge_agent.audio import SAMPLE_RATE, Samples
 Floats = NDArray[np.floating]
 WindowName = Literal["hamming", "hann", "gaussian", "rectangular"]
 
-GAUSSIAN_WIDTH = 0.4
-"""The Gaussian window's standard deviation, as a share of half its length."""
-
+_GAUSSIAN_WIDTH = 0.4  # Its standard deviation, as a share of half its length.
+_WINDOWS: dict[WindowName, Callable[[int], Floats]] = {
+    "hamming": np.hamming,
+    "hann": np.hanning,
+    "gaussian": lambda n: np.exp(-0.5 * (np.linspace(-1, 1, n) / _GAUSSIAN_WIDTH) ** 2),
+    "rectangular": np.ones,
+}
 _SAMPLES_AT_ONCE = 1 << 16
 
 
@@ -29,13 +33,7 @@ def next_power_of_two(length: int) -> int:
 @cache
 def window(name: WindowName, length: int, *, periodic: bool = False) -> NDArray[np.float32]:
     """A read-only window: symmetric, as in HTK, or periodic, as in librosa and Whisper."""
-    points = length + periodic
-    values = {
-        "hamming": np.hamming,
-        "hann": np.hanning,
-        "gaussian": lambda n: np.exp(-0.5 * (np.linspace(-1, 1, n) / GAUSSIAN_WIDTH) ** 2),
-        "rectangular": np.ones,
-    }[name](points)[:length].astype(np.float32)
+    values = _WINDOWS[name](length + periodic)[:length].astype(np.float32)
     values.flags.writeable = False
     return values
 
@@ -64,7 +62,7 @@ def frame_view(signal: Floats, length: int, hop: int) -> Floats:
     return np.ndarray(shape, signal.dtype, signal, strides=(hop * step, step))
 
 
-def spectrum(frames: Floats, taper: Floats, fft_size: int) -> NDArray[np.complex64]:
+def spectrum(frames: Floats, taper: Floats, fft_size: int) -> NDArray[np.complexfloating]:
     """The FFT of each windowed frame, divided by `fft_size`, as (frames, fft_size // 2 + 1)."""
     # NumPy transforms several frames at once in single precision, which is twice as fast, only if
     # they are padded beforehand and it has a scale to apply. That spares importing scipy.fft.

@@ -1,11 +1,13 @@
 """From one row per frame to one row per recording."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edge_agent.features.framing import Floats
 
-_LOUD_RANK = 5  # The fifth loudest frame stands for the speech's level: a click is briefer.
+_LOUD_MS = 50  # The speech's level is the highest that is held this long: a click is briefer.
 _AUDIBLE_RANGE_DB = 80.0
 _ABOVE_BACKGROUND_DB = 6.0
 _NARROWEST_RANGE_DB = 15.0  # A held vowel has no background frames to measure.
@@ -16,12 +18,12 @@ def audible_frames(energy: Floats) -> NDArray[np.bool_]:
     return energy > energy.max(initial=0) * 10 ** (-_AUDIBLE_RANGE_DB / 10)
 
 
-def speech_frames(energy: Floats, range_db: float) -> NDArray[np.bool_]:
+def speech_frames(energy: Floats, range_db: float, hop_ms: float) -> NDArray[np.bool_]:
     """Which frames hold speech: those near the loudest in level, and above the background."""
     ranked = np.sort(energy[audible_frames(energy)])
     if not len(ranked):
         return np.zeros(len(energy), bool)
-    loud = ranked[-min(_LOUD_RANK, len(ranked))]
+    loud = ranked[-min(math.ceil(_LOUD_MS / hop_ms), len(ranked))]
     background = ranked[len(ranked) // 20]
     above_background = min(
         background * 10 ** (_ABOVE_BACKGROUND_DB / 10), loud * 10 ** (-_NARROWEST_RANGE_DB / 10)

@@ -42,7 +42,7 @@ def levinson(lags: Doubles) -> tuple[Doubles, Doubles]:
     return predictor, error
 
 
-def predictor_cepstrum(predictor: Doubles, count: int) -> Doubles:
+def predictor_cepstrum(predictor: Floats, count: int) -> Doubles:
     """c1 to c`count` of the all-pole filter (Rabiner and Juang, 1993), as (count, signals)."""
     order = len(predictor)
     index = np.arange(1, count + 1)[:, None]

@@ -129,6 +129,13 @@ class TestPooling:
         assert np.isfinite(feature_set({"set": name}).frames(silence(0.1))).all()
 
 
+def test_a_short_word_is_told_from_its_background_at_the_papers_longest_hop():
+    word = np.pad(vowel(0.15), 16000) + hiss(2.15, 100, rms=1e-4)
+    features = feature_set({"set": "lpcc", "frame_ms": 50, "hop_ms": 50, "deltas": False})
+    means = features.extract(word)[: len(features.frame_names)]
+    np.testing.assert_allclose(means, features.frames(word)[20:23].mean(axis=0))
+
+
 def test_level_shows_in_c0_alone_when_asked_for():
     features = feature_set({"set": "mfcc", "normalise_level": False})
     change = features.extract(WORD) - features.extract(WORD / 10)

@@ -95,6 +95,15 @@ def test_a_tightly_trimmed_vowel_keeps_both_edges():
     assert times(marks, "-g") == near(0.2)
 
 
+def test_a_file_that_starts_in_room_noise_starts_with_no_burst():
+    marks = find_landmarks(spoken(hiss(0.4, 100, rms=0.001), VOWEL, silence(0.3), quiet=0))
+    assert marks[0].time == pytest.approx(0.4, abs=0.02)
+
+
+def test_a_tightly_trimmed_word_keeps_its_first_burst():
+    assert times(find_landmarks(np.append(hiss(0.06), spoken(VOWEL)[3200:])), "+b")[:1] == near(0)
+
+
 def test_a_loud_bang_does_not_hide_the_voice():
     marks = find_landmarks(spoken(hiss(0.1, 50, rms=0.3), silence(0.3), VOWEL / 50))
     assert times(marks, "+g") == near(0.6)
@@ -128,7 +137,7 @@ def test_marks_obey_the_grammar(clip, bands):
     [
         ("+b@0 -b@50", []),
         ("+b@0 +b@500 +g@560 -g@700 -b@800 +b@1200", ["+b+g-g-b"]),
-        ("+g@0 -g@100 -b@100 +b@180 +g@200 -g@300", ["+g-g-b", "+b+g-g"]),
+        ("+g@0 -g@100 -b@100 +b@120 +g@200 -g@300", ["+g-g-b", "+b+g-g"]),
         ("+g@0 -s@100 +s@150 -s@250 -g@300", ["+g", "-s+s-s-g"]),
         ("+g@0 -s@25 +s@150 -g@300", ["+g-s+s-g"]),
         ("+g@0 +s@100 -s@200 -g@300", ["+g+s-s-g"]),

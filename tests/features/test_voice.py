@@ -62,7 +62,7 @@ class TestKnownValues:
         row = described(polarity * pulse_train(np.cumsum(periods) / f0_hz, 1.0, 1))
         assert row["jitter.mean"] == pytest.approx(np.abs(np.diff(periods)).mean(), rel=0.2)
         ddp = np.abs(np.diff(periods, 2)).mean()
-        # In a high voice each pulse rings on into the next cycle, which smooths the fastest changes.
+        # In a high voice each pulse rings on into the next cycle, which smooths fast changes.
         assert row["delta_jitter.mean"] == pytest.approx(ddp, rel=0.25)
 
     @pytest.mark.parametrize("spread", [0.02, 0.08])

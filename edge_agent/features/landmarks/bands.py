@@ -52,7 +52,7 @@ def band_levels(samples: Samples, bands: Bands) -> BandLevels:
     """`samples` must not be all zeros."""
     taper = window("hann", _FRAME, periodic=True)
     frames = centred_frames(samples, _FRAME, ms_to_samples(1))
-    power = np.hstack(
+    power: Floats = np.hstack(
         [_band_weights(bands) @ power_spectrum(some, taper, _FRAME).T for some in batches(frames)]
     )
     power = moving_mean(power, _SMOOTHING_MS)

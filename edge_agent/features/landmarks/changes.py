@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.features.contours import extended, moving_max, window_sums
+from edge_agent.features.contours import moving_max, window_sums
 from edge_agent.features.framing import Floats
 from edge_agent.features.landmarks.bands import BandLevels
 
@@ -15,6 +15,7 @@ _LEAST_DB = 6.0
 _SHARE_OF_LARGEST = 0.2
 _APART_MS = 20
 _SEARCH_MS = 20
+_SPEECH_RANGE_DB = 30.0
 _BANDS_NEEDED = 3
 _LOW_BANDS = (0, 1)  # Of bands 2 to 6, counted from 0.
 
@@ -73,25 +74,36 @@ def _change(steps: list[_Step], rising: bool, opposed: bool) -> Change:
     return Change(steps[(len(steps) - 1) // 2].time_ms, rising, opposed, size_db)
 
 
-def _rise_db(bands: BandLevels, span_ms: int) -> Floats:
+def _beyond(end_db: Floats, bands: BandLevels) -> Floats:
+    """What lies past one end of the clip: more of its quiet or, past speech, the background.
+
+    So a tightly trimmed word has its first and last marks, and the start of a file is no burst.
+    """
+    level_db = end_db.mean(axis=1, keepdims=True)
+    is_speech = level_db.max() > -_SPEECH_RANGE_DB
+    return (bands.background_db if is_speech else level_db)[1:].repeat(_COARSE_MS, axis=1)
+
+
+def _rise_db(surrounded_db: Floats, span_ms: int) -> Floats:
     """The mean level just after each instant, less that just before. Rises, then falls."""
-    # Background beyond the ends gives a tightly trimmed word its first and last marks.
-    level = extended(bands.level_db[1:], span_ms, span_ms - 1, fill=bands.background_db[1:])
-    sums = window_sums(level, span_ms)
+    spare = _COARSE_MS - span_ms
+    sums = window_sums(surrounded_db[:, spare : -spare - 1], span_ms)
     rise = (sums[:, span_ms:] - sums[:, :-span_ms]) / span_ms
     return np.concatenate((rise, -rise))
 
 
 def _band_steps(bands: BandLevels) -> list[_Step]:
     """In order of time. The coarse pass finds each step, and the fine pass times it."""
-    coarse = _rise_db(bands, _COARSE_MS)
+    first, last = bands.level_db[:, :_TOGETHER_MS], bands.level_db[:, -_TOGETHER_MS:]
+    surrounded = np.hstack((_beyond(first, bands), bands.level_db[1:], _beyond(last, bands)))
+    coarse = _rise_db(surrounded, _COARSE_MS)
     band_count, length = len(coarse) // 2, coarse.shape[1]
     largest = coarse.max(axis=1).reshape(2, band_count).max(axis=0)
     threshold = np.tile(np.maximum(largest * _SHARE_OF_LARGEST, _LEAST_DB), 2)[:, None]
     peaks = np.flatnonzero(coarse >= np.maximum(moving_max(coarse, _APART_MS), threshold))
     rows, found = np.divmod(peaks, length)
     around = (found[:, None] + np.arange(-_SEARCH_MS, _SEARCH_MS + 1)).clip(0, length - 1)
-    sharpest = _rise_db(bands, _FINE_MS)[rows[:, None], around].argmax(axis=1)
+    sharpest = _rise_db(surrounded, _FINE_MS)[rows[:, None], around].argmax(axis=1)
     times = around[np.arange(len(rows)), sharpest]
     columns = (times, rows % band_count, rows < band_count, coarse[rows, found])
     return sorted(map(_Step, *(column.tolist() for column in columns)))

@@ -66,14 +66,19 @@ def syllabic_clusters(marks: Sequence[Landmark]) -> list[Cluster]:
         first, last = start, end
         while first > unclaimed and marks[start].time - marks[first - 1].time <= _ADJOINING_S:
             first -= 1
-        reach = min(marks[end].time + _ADJOINING_S, (marks[end].time + next_onset) / 2)
-        while last + 1 < len(marks) and marks[last + 1].time < reach:
+        while last + 1 < len(marks) and _trails(marks[last + 1], marks[end].time, next_onset):
             last += 1
         unclaimed = last + 1
         for head, tail in pairwise([first, *_dips(marks, start, end), unclaimed]):
             until = marks[min(tail, last)].time
             clusters.append(Cluster(marks[head].time, until, tuple(marks[head:tail])))
     return clusters
+
+
+def _trails(mark: Landmark, offset: float, next_onset: float) -> bool:
+    """Whether a mark belongs to the run before it. A consonant opens a syllable where it can."""
+    leads = mark.type[0] == "+" and next_onset - mark.time <= _ADJOINING_S
+    return not leads and mark.time - offset <= _ADJOINING_S
 
 
 def _dips(marks: Sequence[Landmark], start: int, end: int) -> list[int]:

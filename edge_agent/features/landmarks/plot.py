@@ -16,7 +16,7 @@ from edge_agent.features.landmarks import Cluster, Landmark
 _SECONDS_PER_ROW = 5
 _RANGE_DB = 60
 _TOP_KHZ = SAMPLE_RATE / 2000
-_LANE_KHZ = 0.75
+_LANE_KHZ = 1.0
 _CLUSTER_COLOUR = "#b9d9ee"
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each also has its own lane.
 _KINDS = {
@@ -34,7 +34,7 @@ def landmark_figure(
     seconds = len(samples) / SAMPLE_RATE
     rows = math.ceil(seconds / _SECONDS_PER_ROW)
     row_seconds = seconds / rows
-    figure = Figure((max(10, 3.4 * row_seconds), 0.8 + 3.8 * rows), layout="constrained")
+    figure = Figure((max(10, 3.4 * row_seconds), 0.8 + 4.2 * rows), layout="constrained")
     frames = centred_frames(pre_emphasise(samples, 0.97), 96, 32)
     level_db = 10 * np.log10(power_spectrum(frames, window("hann", 96), 256) + 1e-20)
     loudest = max(level_db.max(), -100)  # So that silence is white.
@@ -63,9 +63,10 @@ def landmark_figure(
 
 def _draw_marks(axes: Axes, marks: list[Landmark]) -> None:
     for lane, (letter, (_, colour)) in enumerate(_KINDS.items()):
-        height = _TOP_KHZ + _LANE_KHZ * (lane + 0.2)
         for mark in (mark for mark in marks if mark.type[1] == letter):
-            style = "-" if mark.type[0] == "+" else "--"
+            # Offsets are dashed, and labelled higher, since one may follow an onset closely.
+            style, lift = ("-", 0.1) if mark.type[0] == "+" else ("--", 0.55)
+            height = _TOP_KHZ + _LANE_KHZ * (lane + lift)
             axes.plot(
                 [mark.time] * 2, [0, height], style, color=colour, lw=0.6 + mark.strength / 90
             )

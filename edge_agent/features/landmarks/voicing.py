@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.audio import SAMPLE_RATE, Samples
-from edge_agent.features.contours import moving_max, moving_mean, true_runs
+from edge_agent.features.contours import Mask, moving_max, moving_mean, true_runs
 from edge_agent.features.framing import Floats, batches, centred_frames, ms_to_samples, window
 from edge_agent.features.landmarks.bands import BandLevels
 from edge_agent.features.periodicity import Periodicity
@@ -23,7 +23,7 @@ _ABOVE_BACKGROUND_DB = 6.0
 _NARROWEST_RANGE_DB = 10.0  # A held vowel has no background to measure.
 _NEARBY_MS = 100
 _NEARBY_SHARE = 0.4
-_RANGE_DB = 20.0
+_RANGE_DB = 18.5
 _TILT_LIMIT_DB = 20.0
 _TILT_WEIGHT = 0.2
 _APERIODIC = 0.4  # Low, or a creaky or hoarse vowel would break into pieces.
@@ -79,14 +79,14 @@ def voiced_runs(samples: Samples, bands: BandLevels) -> list[VoicedRun]:
     ]
 
 
-def _is_sonorant(bands: BandLevels, voicing: Floats, sustained: np.ndarray) -> np.ndarray:
+def _is_sonorant(bands: BandLevels, voicing: Floats, sustained: Mask) -> Mask:
     """Periodicity alone would run on through the murmur of a /b/ or /z/, so level decides too.
 
-    Band 1 must be near its level in the loudest vowel and in the nearest one. It must be nearer
+    Band 1 must be near its level in the loud vowels and in the nearest one. It must be nearer
     still where the two highest bands rival it, as they do in a fricative.
     """
     low = bands.level_db[0]
-    loudest = low[sustained].max()  # Not a slammed door.
+    loudest = np.sort(low[sustained])[np.count_nonzero(sustained) * 9 // 10]  # Not a bang or beep.
     nearby = np.minimum(moving_max(low, _NEARBY_MS), loudest)
     reference = _NEARBY_SHARE * nearby + (1 - _NEARBY_SHARE) * loudest
     tilt = low - np.maximum(bands.level_db[4], bands.level_db[5])

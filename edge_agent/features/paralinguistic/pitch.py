@@ -13,7 +13,8 @@ from edge_agent.features.periodicity import Periodicity, refined_peaks
 LOWEST_HZ, HIGHEST_HZ = 52, 620
 PITCH_FRAME = ms_to_samples(60)
 
-_LAGS = np.arange(SAMPLE_RATE // HIGHEST_HZ - 1, SAMPLE_RATE // LOWEST_HZ + 3)
+_LAGS = np.arange(SAMPLE_RATE // HIGHEST_HZ - 1, SAMPLE_RATE // LOWEST_HZ + 3, dtype=float)
+_BAND_HZ = (40, 2500)  # Higher harmonics are mostly breath, and too sharp for whole-sample lags.
 _CANDIDATES = 5
 _WEAKEST_CANDIDATE = 0.25
 _VOICING_THRESHOLD = 0.5
@@ -22,7 +23,6 @@ _OCTAVE_COST = 0.02
 _JUMP_COST = 0.35
 _VOICING_CHANGE_COST = 0.2
 _FRAMES_AT_ONCE = 1000
-_TOP_HZ = 2500
 
 
 class Pitch(NamedTuple):
@@ -36,7 +36,7 @@ class Pitch(NamedTuple):
 
 @cache
 def _periodicity() -> Periodicity:
-    return Periodicity(window("gaussian", PITCH_FRAME), 1280, (40, _TOP_HZ), _LAGS)
+    return Periodicity(window("gaussian", PITCH_FRAME), 1280, _BAND_HZ, _LAGS)
 
 
 def track_pitch(samples: Samples) -> Pitch:

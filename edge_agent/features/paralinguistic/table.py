@@ -86,7 +86,7 @@ class Paralinguistic(FeatureSet):
         samples = samples - samples.mean()
         frames = frame_view(samples, FRAME, HOP)
         energy = np.vecdot(frames, frames)
-        speech = np.flatnonzero(speech_frames(energy, _SPEECH_RANGE_DB))
+        speech = np.flatnonzero(speech_frames(energy, _SPEECH_RANGE_DB, 1000 * HOP_S))
         if not len(speech):
             raise Unusable("the recording is silent")
         if self._options.trim_silence:
@@ -123,7 +123,7 @@ def _statistics(values: Floats, *groups: Callable[[Contours], Statistics]) -> St
 
 
 def _chosen(statistics: Statistics, names: Sequence[str], contours: slice = slice(None)) -> Row:
-    return np.array([statistics[name] for name in names]).T[contours].ravel()
+    return np.array([statistics[name] for name in names], np.float64).T[contours].ravel()
 
 
 def _over_all_frames(values: Floats) -> tuple[Row, ...]:
