@@ -2,7 +2,7 @@
 
 Run as `capture.py record|probe [NAME]`. It prints one JSON line, with the device's `name`, `rate`
 and `channels` or with an `error`, and when recording goes on with packets: `PACKET`, then float32
-frames. It imports neither NumPy nor the agent, so that it is small and starts at once.
+frames. It does not import NumPy, so that it is small and starts at once.
 """
 
 import json
@@ -11,6 +11,8 @@ import queue
 import struct
 import sys
 from typing import Any
+
+from edge_agent.private_memory import keep_audio_off_the_disk
 
 PACKET = struct.Struct("<?I")
 """Whether audio was lost before this packet, and its length in bytes."""
@@ -51,6 +53,7 @@ def _capture(record: bool, wanted: str | None) -> None:
         _say(name=device["name"], rate=rate, channels=channels)
         return
 
+    keep_audio_off_the_disk()
     blocks: queue.Queue[tuple[bool, bytes]] = queue.Queue(_QUEUED_BLOCKS)
     lost = False
 

@@ -21,7 +21,7 @@ _LOOK_BACK = 200
 _NOISE_MEMORY = 800
 _CAPACITY = int(max(MAX_SECONDS.values())) * FRAMES_PER_SECOND + 2 * _LOOK_BACK
 
-# A word must clear a steady background by the first, and a restless one such as babble by the second.
+# A word must clear a steady background by the first, and a restless one by the second.
 _ONSET_DB = (11.0, 22.0)
 _ONSET_PER_SPREAD = 6.0
 

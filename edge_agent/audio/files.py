@@ -124,7 +124,7 @@ def _decode_container(path: Path) -> _Blocks:
             planar = av.AudioResampler(format="fltp", frame_size=1 << 16)
             for packet in container.demux(audio=0):
                 for decoded in packet.decode():
-                    for frame in planar.resample(decoded):  # type: ignore[arg-type]
+                    for frame in planar.resample(decoded):
                         yield frame.sample_rate, frame.to_ndarray().T.astype(np.float32)
             for frame in planar.resample(None):
                 yield frame.sample_rate, frame.to_ndarray().T.astype(np.float32)

@@ -14,6 +14,7 @@ MAX_CLIPPED = 0.04
 MIN_VOICED_S = 0.04
 MIN_SECONDS: dict[SpeechTask, float] = {"words": 0.09, "sentences": 0.3, "vowel": 0.5}
 MAX_SECONDS: dict[SpeechTask, float] = {"words": 10, "sentences": 30, "vowel": 30}
+NO_SPEECH = Reason(code="no_speech", text="No speech was heard, only other sound.")
 
 _MIN_SAMPLES = 15 * FRAME
 _MARGIN_FRAMES = 50
@@ -84,7 +85,7 @@ def find_problem(quality: Quality, task: SpeechTask) -> Reason | None:
         return Reason(code="too_short", text="The sound is too short to judge.")
     noisy = task != "vowel" and quality.has_background and quality.snr_db < MIN_SNR_DB
     if quality.voiced_s < MIN_VOICED_S or (quality.steady and task != "vowel" and not noisy):
-        return Reason(code="no_speech", text="No speech was heard, only background sound.")
+        return NO_SPEECH
     if noisy:
         return Reason(
             code="noise",

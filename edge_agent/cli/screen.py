@@ -1,11 +1,15 @@
 """`speechscreen screen`."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from edge_agent.cli.options import age_option, model_option, words_option
 from edge_agent.cli.output import json_option
+
+if TYPE_CHECKING:
+    from edge_agent.mqtt.schemas.results import SpeechTask
 
 
 @click.command()
@@ -26,7 +30,7 @@ def screen(
     text: str | None,
     age: float | None,
     words: str | None,
-    task: str | None,
+    task: "SpeechTask | None",
     as_json: bool,
 ) -> None:
     """Score recordings as a kiosk would, and give an outcome for each speaker.
@@ -39,15 +43,16 @@ def screen(
     from edge_agent.screening import batch
     from edge_agent.screening.panel import Panel
     from edge_agent.screening.wordlist import load_word_list
+    from edge_agent.service.models import chosen_bundles
     from edge_agent.settings import load_settings
 
     settings = load_settings(model=model, words=words)
-    panel = Panel.load(settings.model)
+    panel = Panel.load(chosen_bundles(settings))
     takes = batch.read_inputs(inputs, load_word_list(settings.words).known_words, text, age)
     if panel.needs_prompts and task != "vowel":
         batch.require_prompts(takes)
     responses = []
-    for take, response in zip(takes, batch.hear_all(panel, takes, task), strict=True):  # type: ignore[arg-type]
+    for take, response in zip(takes, batch.hear_all(panel, takes, task), strict=True):
         print_recording(take, response, as_json)
         responses.append(response)
     reasons = [response.answer.reason for response in responses]

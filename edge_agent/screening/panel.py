@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol, cast, runtime_checkable
 
 from edge_agent.audio import Samples
 from edge_agent.audio.endpoint import Utterance
-from edge_agent.audio.quality import prepare
+from edge_agent.audio.quality import NO_SPEECH, prepare
 from edge_agent.inference.bundle import DEFAULT_BUNDLE
 from edge_agent.inference.scoring import Score, Scorer, load_scorer
 from edge_agent.mqtt.schemas.results import Answer, Assessment, Reason, SpeechTask, Version
@@ -17,15 +18,26 @@ from edge_agent.screening.responses import Response
 _NO_WORDS = Reason(code="no_prompt", text="This model needs to know which words were asked for.")
 
 
+@runtime_checkable
+class Ear(Protocol):
+    def hears_speech(self, samples: Samples) -> bool: ...
+
+
 class Panel:
     """The first bundle decides; another that passes the gate can raise an outcome to `review`."""
 
-    def __init__(self, scorers: Sequence[Scorer]) -> None:
+    def __init__(self, scorers: Sequence[Scorer], ear: Ear | None = None) -> None:
         self.scorers = tuple(scorers)
+        self._ear = next((scorer for scorer in scorers if isinstance(scorer, Ear)), ear)
 
     @classmethod
     def load(cls, bundles: Sequence[str | Path] = ()) -> "Panel":
-        return cls([load_scorer(bundle) for bundle in bundles or [DEFAULT_BUNDLE]])
+        scorers = [load_scorer(bundle) for bundle in bundles or [DEFAULT_BUNDLE]]
+        # A classifier gives a dog's bark a risk too. One that can pass the gate must not hear it.
+        may_decide = any(scorer.bundle.info.evidence != "proxy" for scorer in scorers)
+        if may_decide and not any(isinstance(scorer, Ear) for scorer in scorers):
+            return cls(scorers, cast(Ear, load_scorer(DEFAULT_BUNDLE)))
+        return cls(scorers)
 
     @property
     def needs_prompts(self) -> bool:
@@ -35,6 +47,10 @@ class Panel:
     def versions(self) -> list[Version]:
         infos = [scorer.bundle.info for scorer in self.scorers]
         return [Version(name=info.name, version=info.version) for info in infos]
+
+    def is_speech(self, samples: Samples) -> bool:
+        """False for a cough or a slammed door, if a bundle can tell."""
+        return self._ear is None or self._ear.hears_speech(samples)
 
     def hear_utterance(self, utterance: Utterance, prompt: Prompt | None) -> Response:
         if utterance.spoiled:
@@ -49,9 +65,12 @@ class Panel:
         clip = prepare(samples, task)
         if isinstance(clip, Reason):
             return Response.unscored(prompt, clip)
+        told_by_sounds = self.needs_prompts and prompt is not None and bool(prompt.words)
+        if not told_by_sounds and not self.is_speech(clip.samples):
+            return Response.unscored(prompt, NO_SPEECH)
         results = [
             _NO_WORDS
-            if scorer.judges_sounds and not (prompt and prompt.words)
+            if scorer.judges_sounds and not told_by_sounds
             else scorer.score(clip.samples, prompt, clip.quality.bandwidth_hz)
             for scorer in self.scorers
         ]
