@@ -130,7 +130,9 @@ class TestPooling:
 
 
 def test_a_short_word_is_told_from_its_background_at_the_papers_longest_hop():
-    word = np.pad(vowel(0.15), 16000) + hiss(2.15, 100, rms=1e-4)
+    word = np.pad(vowel(0.15) * np.hanning(2400), 16000).astype(np.float32) + hiss(
+        2.15, 100, rms=1e-4
+    )
     features = feature_set({"set": "lpcc", "frame_ms": 50, "hop_ms": 50, "deltas": False})
     means = features.extract(word)[: len(features.frame_names)]
     np.testing.assert_allclose(means, features.frames(word)[20:23].mean(axis=0))
