@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.stats import binomtest
 
 from edge_agent.inference.bundle import Ages, Metrics
 
 RESAMPLES = 2000
 _WEIGHTS_AT_ONCE = 2_000_000
 _AGE_RANK = 3
+_Z_95 = 1.959964
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,14 @@ def summarise(verdicts: Verdicts, resamples: int = RESAMPLES) -> Metrics:
 
 def interval(resampled: NDArray[np.floating]) -> tuple[float, float]:
     low, high = np.percentile(resampled, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def wilson(share: float, count: int) -> tuple[float, float]:
+    """The 95% interval of a share of so many people (Wilson, 1927)."""
+    pull = _Z_95**2 / count
+    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    low, high = np.clip((share + pull / 2 + np.array([-half, half])) / (1 + pull), 0, 1).round(12)
     return float(low), float(high)
 
 
@@ -177,13 +185,11 @@ def _weighted_auc(
 def _widen_perfect_scores(
     verdicts: Verdicts, values: dict[str, float], intervals: dict[str, tuple[float, float]]
 ) -> None:
-    """Resampling ten right answers gives 1.00 to 1.00. Wilson's (1927) interval is honest there."""
+    """Resampling ten right answers gives 1.00 to 1.00. Wilson's interval is honest there."""
     below, above = [], []
     for name, side in (("sensitivity", verdicts.concern), ("specificity", ~verdicts.concern)):
         if values[name] in (0, 1):
-            count = len(set(verdicts.people[side]))
-            low, high = binomtest(round(values[name] * count), count).proportion_ci(method="wilson")
-            intervals[name] = (float(low), float(high))
+            intervals[name] = wilson(values[name], len(set(verdicts.people[side])))
         below.append(values[name] - intervals[name][0])
         above.append(intervals[name][1] - values[name])
     if {values["sensitivity"], values["specificity"]} & {0, 1}:
@@ -191,7 +197,4 @@ def _widen_perfect_scores(
         intervals["uar"] = (float(uar - np.hypot(*below) / 2), float(uar + np.hypot(*above) / 2))
     if values["auc"] == 1:
         fewest = min(len(set(verdicts.people[s])) for s in (verdicts.concern, ~verdicts.concern))
-        intervals["auc"] = (
-            float(binomtest(fewest, fewest).proportion_ci(method="wilson").low),
-            1.0,
-        )
+        intervals["auc"] = wilson(1, fewest)

@@ -43,7 +43,7 @@ class Dataset:
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """One classifier with one setting. Candidates that begin with the same objects share their fits."""
+    """One classifier with one setting. Those that begin with the same objects share fits."""
 
     family: str
     """What `--classifier` calls it."""

@@ -66,7 +66,7 @@ def class_figures(
 def confusion(
     truth: NDArray[Any], guesses: NDArray[Any], count: int, speakers: NDArray[np.str_]
 ) -> NDArray[np.float64]:
-    """Speakers by true class (rows) and by answer. One who was tested thrice counts a third each time."""
+    """Speakers by true class (rows) and by answer. One tested thrice counts a third each time."""
     _, speaker, times = np.unique(speakers, return_inverse=True, return_counts=True)
     matrix = np.zeros((count, count))
     np.add.at(matrix, (truth.astype(int), guesses.astype(int)), 1 / times[speaker])

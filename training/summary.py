@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edge_agent.inference.bundle import Audit, Bundle
+from edge_agent.inference.bundle import Audit, Bundle, Metrics
 from edge_agent.screening.gate import gate_failures
 from training.export.bundles import EVALUATION_FILE
 from training.export.card import METRIC_TITLES, head_count, with_interval
@@ -30,10 +30,7 @@ def summary_text(job: Job, result: Any) -> list[str]:
     found = result.info if isinstance(result, Bundle) else result
     lines = []
     for title, metrics in evaluations(found.metrics).items():
-        figures = (
-            f"{label} {with_interval(metrics, name)}" for name, label in METRIC_TITLES.items()
-        )
-        lines += [f"{title}, per speaker ({head_count(metrics)}):", f"  {', '.join(figures)}"]
+        lines += figures_text(title, metrics)
     if tested := getattr(found.metrics, "test_one_sided", None):
         lines.append(
             f"Test split, all on one side: {tested['flagged']} of {tested['speakers']} flagged."
@@ -49,6 +46,11 @@ def summary_text(job: Job, result: Any) -> list[str]:
     if failures := gate_failures(found, found.ages.min if found.ages else None, found.tasks):
         lines += ["Its outcome will be `review`:", *(f"  {each.text}" for each in failures)]
     return [*lines, f"Wrote the bundle and its card to {job.out}."]
+
+
+def figures_text(title: str, metrics: Metrics) -> list[str]:
+    figures = (f"{label} {with_interval(metrics, name)}" for name, label in METRIC_TITLES.items())
+    return [f"{title}, per speaker ({head_count(metrics)}):", f"  {', '.join(figures)}"]
 
 
 def audit_text(audit: Audit) -> list[str]:

@@ -44,7 +44,7 @@ def copied_recordings(rows: Sequence[ManifestRow], signatures: NDArray[np.float3
 
 
 def copied_rows(rows: Sequence[ManifestRow], table: NDArray[np.floating]) -> list[Pair]:
-    """The same, for ready-made features. Mostly zero rows stand for silence, not for a recording."""
+    """The same, for ready-made features. Rows that are mostly zero stand for silence."""
     first_with: dict[bytes, ManifestRow] = {}
     found = []
     for row, values in zip(rows, table, strict=True):

@@ -23,7 +23,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
     """Gives each class a score. `predict_proba` is their softmax, and is not calibrated."""
 
     most_rows: int | None = None
-    """For a model whose cost grows with the square of the rows: the most that it should be given."""
+    """The most that it should be given, where cost grows with the square of the rows."""
 
     def fit(
         self,

@@ -16,7 +16,7 @@ _THRESHOLD_STEPS = 400
 
 @dataclass(frozen=True)
 class Calibration:
-    """softmax(gain · scores + offsets). The gain is positive: a model at chance is never flipped."""
+    """softmax(gain · scores + offsets). The gain is positive: no model is ever flipped."""
 
     gain: float
     offsets: NDArray[np.float64]

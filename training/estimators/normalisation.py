@@ -38,9 +38,9 @@ class UnitLength(Transformer):
 class Warping(Transformer):
     """Two-dimensional feature warping.
 
-    First each value becomes its rank among the training recordings, read off frozen quantiles, since
-    one live word has no corpus to be ranked in. Then those are ranked within the row, and each rank
-    becomes a normal score. Normal scores after the first step too would not change that order.
+    First each value becomes its rank among the training recordings, read off frozen quantiles,
+    since one live word has no corpus to be ranked in. Then those are ranked within the row, and
+    each rank becomes a normal score. Normal scores after the first step would not change that.
     """
 
     def __init__(self, quantiles: int = 13) -> None:

@@ -39,6 +39,7 @@ def evaluations(metrics: Evaluation) -> dict[str, Metrics]:
 
 def _classes(info: BundleInfo) -> str:
     found = (info.metrics.model_extra or {})["classes"]
+    low, high = found["interval"]
     names = [escape(name) for name in info.classes]
     rows = (
         [name, *(f"{n:g}" for n in row)]
@@ -46,7 +47,7 @@ def _classes(info: BundleInfo) -> str:
     )
     return (
         f"Taking each speaker's likeliest class, the UAR is {found['uar']:.2f} "
-        f"({found['interval'][0]:.2f}–{found['interval'][1]:.2f}); chance is {found['chance']:.2f}. "
+        f"({low:.2f}–{high:.2f}); chance is {found['chance']:.2f}. "
         f"Rows are the true classes.\n\n{markdown_table(['', *names], rows)}"
     )
 
@@ -60,8 +61,9 @@ def _method(info: BundleInfo) -> str:
         f"Model: `{made['pipeline']}`, chosen among {made['candidates']} of the "
         f"`{made['preset']}` preset.",
         f"Fitted on {made['recordings']} recordings. Left out as unusable: {left_out or 'none'}.",
-        f"Validation: {made['repeats']} × {made['folds']} folds of whole people. The classifier, its "
-        "settings, the calibration and the threshold were chosen again inside each fold, which chose "
+        f"Validation: {made['repeats']} × {made['folds']} folds of whole people. The classifier, "
+        "its settings, the calibration and the threshold were chosen again inside each fold, "
+        "which chose "
         + ", ".join(f"{name} ({count})" for name, count in made["chosen_in_folds"].items())
         + ". Nothing was fitted or tuned on `test` rows.",
         "A speaker's risk is the mean of their recordings' risks. The threshold was set for "

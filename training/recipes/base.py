@@ -19,6 +19,8 @@ class Recipe:
     """The feature settings, given the preset and the user's own."""
     candidates: Callable[[str], list[Candidate]]
     """Every classifier's settings under a preset."""
+    study: str
+    """Where its `comparison.study.Study` is."""
     default_classifiers: tuple[str, ...] = ()
     """Which of them the default preset tries unless told otherwise. Empty: all."""
     repeats: int = 1

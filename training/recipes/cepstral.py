@@ -56,5 +56,6 @@ RECIPE = Recipe(
     "SVM, a least-squares SVM and an RBF network, after Aggarwal and Singh (2020).",
     features=features,
     candidates=candidates,
+    study="training.comparison.cepstral:STUDY",
     repeats=3,
 )

@@ -1,5 +1,6 @@
 """Acoustic landmarks, feature selection and seven classifiers, after Suthar et al. (2022)."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from training.estimators.discriminant import LinearDiscriminant
@@ -11,6 +12,12 @@ from training.pipeline import Candidate
 from training.recipes.base import Recipe, behind
 
 _KERNELS: tuple[Kernel, ...] = ("linear", "poly", "rbf", "sigmoid")
+
+
+def features(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    # The paper drops ratios whose denominator can be zero, and every word has a +g.
+    defaults = {"set": "landmark", "ratios_to": "+g"}
+    return {**(defaults if given.get("set", "landmark") == "landmark" else {}), **given}
 
 
 def classifiers(preset: str) -> dict[str, list[Any]]:
@@ -39,6 +46,7 @@ RECIPE = Recipe(
     summary="SpeechMark-style acoustic landmarks are counted, timed and compared. A correlation "
     "filter and recursive elimination select among these features, SMOTE balances the classes, and "
     "the best of LDA, four SVMs, a random forest and XGBoost decides, after Suthar et al. (2022).",
-    features=lambda preset, given: {"set": "landmark", **given},
+    features=features,
     candidates=candidates,
+    study="training.comparison.landmark:STUDY",
 )

@@ -1,5 +1,8 @@
 """6,373 ComParE-style features, warping, PCA and sigmoid networks, after the 2013 autism task."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from training.estimators.discriminant import DiscriminantProjection, LinearDiscriminant
 from training.estimators.kernels import SupportVectorMachine
 from training.estimators.networks import SigmoidNetwork, Vote
@@ -9,6 +12,13 @@ from training.recipes.base import Recipe, behind
 
 _MOST_COMPONENTS = 64
 """The default's limit. Each adds 13 kB to the bundle."""
+
+
+def features(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {"set": "paralinguistic", **given}
+    if preset == "paper" and settings["set"] == "paralinguistic":
+        return {"normalise_level": False, "trim_silence": False, **settings}
+    return settings
 
 
 def network(preset: str, layers: int) -> SigmoidNetwork:
@@ -43,6 +53,7 @@ RECIPE = Recipe(
     summary="6,373 ComParE-style features are normalised and projected by PCA. The best of two "
     "sigmoid networks, a linear SVM, their vote and LDA decides, after a system for the autism "
     "task of the 2013 Computational Paralinguistics Challenge.",
-    features=lambda preset, given: {"set": "paralinguistic", **given},
+    features=features,
     candidates=candidates,
+    study="training.comparison.paralinguistic:STUDY",
 )

@@ -1,0 +1,1 @@
+"""`compare`: a paper's tables on the user's corpus, as a report."""
