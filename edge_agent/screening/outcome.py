@@ -23,6 +23,7 @@ from edge_agent.screening.sound_rule import MIN_CONSONANTS, weigh_sounds
 MIN_USABLE_SHARE = 0.8
 MAX_IMITATED_SHARE = 0.25
 MIN_SPEECH_S = 2.0
+MIN_BANDWIDTH_HZ = 5000
 DIFFERENT_WORD = "different_word"
 """A scorer's reason code for speech that is not the prompt. It may be a sign in itself."""
 
@@ -155,6 +156,13 @@ def _weigh_sounds(opinion: _Opinion, responses: Sequence[Response], age: float |
     evidence = weigh_sounds(answers, age)
     opinion.risk = round(evidence.risk, 4)
     opinion.leaning = "follow_up" if evidence.concerns else "no_concern"
+    narrow = [r for r in responses if r.bandwidth_hz and r.bandwidth_hz < MIN_BANDWIDTH_HZ]
+    if 2 * len(narrow) > len(responses):
+        text = (
+            "The recordings lack the high frequencies of sounds such as /s/ and /f/, as a "
+            "telephone's do, so an error there could pass unheard. Record at 16 kHz or more."
+        )
+        opinion.doubts.append(Reason(code="narrow_band", text=text))
     opinion.doubts += evidence.doubts
     text = f"No consistent error on a sound expected at this age, in {consonants} consonants."
     opinion.grounds = (evidence.concerns or [Reason(code="no_pattern", text=text)]) + evidence.notes

@@ -80,20 +80,25 @@ class Panel:
             key=lambda pair: (pair[1] is _NO_WORDS, not pair[0].judges_sounds),
         )
         told = ranked[0][1]
-        risks = tuple(result.risk if isinstance(result, Score) else None for result in results)
-        heard = {"task": clip.task, "prompted": task is not None, "risks": risks}
-        response = Response.unscored(prompt, told if isinstance(told, Reason) else None)
         if isinstance(told, Reason):
-            return response.model_copy(update=heard | {"risks": ()})
+            return Response.unscored(prompt, told)
+        risks = tuple(result.risk if isinstance(result, Score) else None for result in results)
+        unscored = Response.unscored(prompt)
         words = tuple(form.phones for form in told.forms)
         sounds = [
             describe(*place, sound.verdict, score=sound.score, heard=sound.heard)
             for place, sound in zip(places(words), told.sounds, strict=True)
         ]
         risk = round(next(risk for risk in risks if risk is not None), 4)
-        answer = Answer(text=response.answer.text, status="scored", risk=risk, sounds=sounds)
-        heard |= {"answer": answer, "speech_s": clip.quality.speech_s}
-        return response.model_copy(update=heard | {"words": words or response.words})
+        return Response(
+            answer=Answer(text=unscored.answer.text, status="scored", risk=risk, sounds=sounds),
+            task=clip.task,
+            prompted=task is not None,
+            words=words or unscored.words,
+            risks=risks,
+            speech_s=clip.quality.speech_s,
+            bandwidth_hz=clip.quality.bandwidth_hz,
+        )
 
     def assess(
         self,

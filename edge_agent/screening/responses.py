@@ -23,6 +23,7 @@ class Response(BaseModel):
     risks: tuple[float | None, ...] = ()
     """One for each bundle, None where it gave no score."""
     speech_s: float = 0.0
+    bandwidth_hz: float | None = None
 
     @classmethod
     def unscored(cls, prompt: Prompt | None, reason: Reason | None = None) -> "Response":

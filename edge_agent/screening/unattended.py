@@ -39,6 +39,7 @@ class UnattendedScreening:
         self._on_done, self._timeout_s = on_done, silence_timeout_s
         self.heard = 0
         self._utterances: list[Utterance] = []
+        self._is_speech: dict[int, bool] = {}
         self._responses: list[Response] = []
         self._silent_s = self._total_s = 0.0
         self._has_listened = False
@@ -94,12 +95,18 @@ class UnattendedScreening:
         return min(timeout_s, _WAIT_AFTER_LAST_S) if all_said else timeout_s
 
     def _own_utterances(self) -> list[Utterance]:
-        """Leave out far fainter ones, but only as many as are too many."""
-        loudest = sorted((each.level_db for each in self._utterances), reverse=True)
-        if len(loudest) in (0, len(self._items), sum(not item.practice for item in self._items)):
-            return self._utterances
-        usual_db = median(loudest[: len(self._items)])
-        return [each for each in self._utterances if each.level_db > usual_db - _BYSTANDER_DB]
+        """Unless the count fits as it is, leave out far fainter sounds, and then all but speech."""
+        fitting = (0, len(self._items), sum(not item.practice for item in self._items))
+        own = dict(enumerate(self._utterances))
+        if len(own) not in fitting:
+            loudest = sorted((each.level_db for each in own.values()), reverse=True)
+            least_db = median(loudest[: len(self._items)]) - _BYSTANDER_DB
+            own = {number: each for number, each in own.items() if each.level_db > least_db}
+        if len(own) not in fitting and len(own) > min(fitting[1:]):
+            for number in own.keys() - self._is_speech.keys():
+                self._is_speech[number] = self._panel.is_speech(own[number].samples)
+            own = {number: each for number, each in own.items() if self._is_speech[number]}
+        return list(own.values())
 
     def _finish(self, unusable: Reason | None = None) -> None:
         responses = [] if unusable else self._responses
