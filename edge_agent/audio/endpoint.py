@@ -1,5 +1,6 @@
 """Cuts a stream into utterances."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,8 @@ class Utterance:
     level_db: float
     spoiled: Reason | None = None
     """Why it must not be scored."""
+    lead_in_s: float = math.inf
+    """The quiet held before it: near 0 if it was already under way at the last `discard`."""
 
 
 class Endpointer:
@@ -135,7 +138,7 @@ class Endpointer:
         self._found_any = True
         spoiled = OVERRUN if lost else too_long(self.task) if overlong else None
         later = self._cut(ended=ended) if len(pauses) else []
-        return [Utterance(samples, level_db, spoiled), *later]
+        return [Utterance(samples, level_db, spoiled, first / FRAMES_PER_SECOND), *later]
 
     def _drop(self, frames: int) -> None:
         if frames <= 0:
