@@ -1,0 +1,1 @@
+"""The dashboard's side of the conversation with the kiosks."""

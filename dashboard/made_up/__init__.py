@@ -1,0 +1,1 @@
+"""A made-up school, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,1 @@
+"""From a school's spreadsheet to the roster."""

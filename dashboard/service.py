@@ -1,0 +1,168 @@
+"""Wires the database, the broker, the link and the pages together."""
+
+import logging
+import secrets
+import socket
+import ssl
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from cheroot import wsgi
+from cheroot.ssl.builtin import BuiltinSSLAdapter
+from filelock import FileLock, Timeout
+
+from dashboard.errors import Refused
+from dashboard.fleet.link import Link
+from dashboard.settings import Settings
+from dashboard.storage import accounts, children, erasure
+from dashboard.storage.database import Database
+from dashboard.web.app import create_app
+from dashboard.web.context import Parts
+from edge_agent.mqtt.schemas.access import AccessError, BrokerAccess, is_loopback
+
+if TYPE_CHECKING:
+    from dashboard.broker.embedded import EmbeddedBroker
+
+_EVERYWHERE = ("0.0.0.0", "::")
+_LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
+
+log = logging.getLogger(__name__)
+
+
+class _Server(wsgi.Server):
+    def error_log(self, msg: str = "", level: int = 0, traceback: bool = False) -> None:
+        log.debug("%s", msg)  # a line for each browser that has not yet trusted the certificate
+
+
+@contextmanager
+def sole_database(settings: Settings) -> Iterator[Database]:
+    """The records, for the one process that may change them."""
+    settings.state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(settings.state_dir / "lock", 0, thread_local=False))
+        except Timeout:
+            raise Refused(
+                f"a dashboard is running in {settings.state_dir}; stop it first"
+            ) from None
+        database = Database(settings.state_dir, settings.database)
+        stack.callback(database.close)
+        erasure.catch_up(database)
+        yield database
+
+
+def address(settings: Settings, port: int) -> str:
+    host = socket.gethostname() if settings.host in _EVERYWHERE else settings.host
+    host = settings.public_name or (f"[{host}]" if ":" in host else host)
+    return f"{'https' if _uses_https(settings) else 'http'}://{host}:{port}"
+
+
+def _uses_https(settings: Settings) -> bool:
+    return bool(settings.tls_cert) or not is_loopback(settings.host)
+
+
+class Dashboard:
+    """`with Dashboard(settings) as dashboard:` serves on threads of its own."""
+
+    database: Database
+    link: Link
+    url: str
+    broker: "EmbeddedBroker | None" = None
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self.database = stack.enter_context(sole_database(self.settings))
+            with self.database.write() as session:
+                children.ensure_site(session, self.settings.site)
+            self.link = Link(self.database, self._open_broker(stack))
+            self.link.start()
+            stack.callback(self.link.stop)
+            self._serve(stack)
+            if self.broker:
+                self.link.wait_connected(30)
+            self._running = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def first_link(self) -> str | None:
+        """The link that makes the first account, while there is none."""
+        with self.database.write() as session:
+            if accounts.any_exist(session):
+                return None
+            return f"{self.url}/welcome?token={accounts.issue_link(session, None)}"
+
+    def _open_broker(self, stack: ExitStack) -> BrokerAccess:
+        settings = self.settings
+        if settings.broker:
+            try:
+                return BrokerAccess.from_url(
+                    settings.broker,
+                    credentials=settings.broker_credentials,
+                    plaintext=settings.broker_plaintext,
+                )
+            except AccessError as error:
+                raise Refused(str(error)) from error
+        from dashboard.broker.embedded import EmbeddedBroker
+
+        broker = EmbeddedBroker(
+            settings.state_dir / "broker",
+            tls_host=settings.broker_host or settings.host,
+            tls_port=settings.broker_port,
+        )
+        self.broker = stack.enter_context(broker)
+        return broker.access("dashboard")
+
+    def _serve(self, stack: ExitStack) -> None:
+        settings, https = self.settings, _uses_https(self.settings)
+        # Without TLS, only the name keeps another site's page from posing as ours.
+        names = [*_LOOPBACK_NAMES, settings.host, settings.public_name or "localhost"]
+        self.app = create_app(
+            Parts(self.database, self.link, settings.site),
+            _secret(settings.state_dir / "session.key"),
+            https,
+            hosts=None if https else names,
+        )
+        server = _Server((settings.host, settings.port), self.app, 8, "speechscreen")
+        server.max_request_header_size = 32_768
+        server.request_queue_size = 64
+        if https:
+            server.ssl_adapter = self._tls()
+        try:
+            server.prepare()
+        except OSError as error:
+            place = f"{settings.host}:{settings.port}"
+            raise Refused(f"cannot serve on {place}; choose another --port ({error})") from error
+        stack.callback(server.stop)
+        threading.Thread(target=server.serve, name="pages", daemon=True).start()
+        self.url = address(settings, server.socket.getsockname()[1])
+
+    def _tls(self) -> BuiltinSSLAdapter:
+        settings = self.settings
+        cert, key = settings.tls_cert, settings.tls_key or settings.tls_cert
+        if cert is None:
+            from dashboard.broker.registry import Registry
+
+            names = {settings.host, settings.public_name or "localhost"} - set(_EVERYWHERE)
+            cert, key = Registry(settings.state_dir / "broker").server_certificate(names)
+        try:
+            # With no password given, OpenSSL would wait for one on the terminal.
+            return BuiltinSSLAdapter(str(cert), str(key), private_key_password="")
+        except (OSError, ssl.SSLError) as error:
+            raise Refused(
+                f"{cert}: not a certificate with its unencrypted key ({error})"
+            ) from error
+
+
+def _secret(path: Path) -> bytes:
+    path.touch(mode=0o600)
+    if len(path.read_bytes()) < 32:
+        path.write_bytes(secrets.token_bytes(32))
+    return path.read_bytes()

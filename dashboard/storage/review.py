@@ -1,0 +1,147 @@
+"""The review queue, and what an SLP does with a result."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import date, timedelta
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session, joinedload
+
+from dashboard import clock
+from dashboard.errors import Refused
+from dashboard.storage.models import Alias, Child, Decision, Result
+from edge_agent.mqtt.schemas.results import Assessment
+
+COUNT_UP_TO = 1_000
+"""Counting further would slow every page and tell nobody anything."""
+_SAME_ROUND = timedelta(days=30)
+_TIERS = {"follow_up": 0, "review": 2, "could_not_screen": 3, "no_concern": 4}
+
+
+def priority(found: Assessment) -> int:
+    tier = _TIERS[found.outcome] - (found.outcome == "review" and found.leaning == "follow_up")
+    return tier * 1000 + round(999 * (1 - (found.risk or 0)))
+
+
+def _waiting(site: str, unmatched: bool) -> Select:
+    only = {"child_id": None} if unmatched else {"pending": True}
+    return select(Result).filter_by(site=site, **only)
+
+
+def queue(
+    session: Session, site: str, unmatched: bool = False, skip: int = 0, limit: int = 50
+) -> Sequence[Result]:
+    """Results that nobody has signed off, the most worrying first."""
+    query = _waiting(site, unmatched).order_by(Result.priority, Result.id)
+    return session.scalars(query.options(joinedload(Result.child)).offset(skip).limit(limit)).all()
+
+
+def queue_length(session: Session, site: str, unmatched: bool = False) -> int:
+    some = _waiting(site, unmatched).with_only_columns(Result.id).limit(COUNT_UP_TO).subquery()
+    return session.execute(select(func.count()).select_from(some)).scalar_one()
+
+
+def next_to_sign(session: Session, site: str) -> Result | None:
+    query = _waiting(site, unmatched=False).join(Child).filter(Child.consent == "yes")
+    return session.scalar(query.order_by(Result.priority, Result.id).limit(1))
+
+
+def history(session: Session, child: Child) -> list[Result]:
+    """Newest first."""
+    return _in_order(session.scalars(select(Result).filter_by(child_id=child.id)).all())[::-1]
+
+
+def referrals(session: Session, site: str) -> list[Result]:
+    """Each child's last signed screening, where that is a follow-up."""
+    referred = select(Result.child_id).filter_by(site=site, decision="follow_up")
+    signed = select(Result).filter(
+        Result.child_id.in_(referred), Result.decision.in_(["follow_up", "no_concern"])
+    )
+    last = [_in_order(results)[-1] for results in _by_child(session.scalars(signed))]
+    return [result for result in last if result.decision == "follow_up"]
+
+
+def _by_child(results: Iterable[Result]) -> Iterable[list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[result.child_id].append(result)
+    return groups.values()
+
+
+def _in_order(results: Collection[Result]) -> list[Result]:
+    """By time, but a journal's own numbering wins: a kiosk's clock may be wrong."""
+    by_journal = defaultdict(list)
+    for result in sorted(results, key=lambda result: -result.seq):
+        by_journal[result.device, result.journal].append(result)
+    by_time = sorted(results, key=lambda result: (result.at, result.id))
+    return [by_journal[slot.device, slot.journal].pop() for slot in by_time]
+
+
+def settle(session: Session, child_ids: Collection[int | None]) -> None:
+    """Work out which result stands for each child, and which still need an SLP."""
+    theirs = select(Result).filter(Result.child_id.in_(child_ids))
+    for results in _by_child(session.scalars(theirs)):
+        ordered = _in_order(results)
+        # A try that came to nothing does not hide a screening from the same round.
+        screened = [
+            result
+            for result in ordered
+            if result.standing != "could_not_screen" and ordered[-1].at - result.at < _SAME_ROUND
+        ]
+        current = (screened or ordered)[-1]
+        for result in ordered:
+            result.current = result is current
+            overtaken = result.outcome == "could_not_screen" and result is not current
+            result.pending = result.decision is None and not overtaken
+
+
+def suggested(result: Result) -> str | None:
+    """The decision that needs no reason."""
+    return result.leaning if result.outcome == "review" else result.outcome
+
+
+def sign_off(
+    session: Session,
+    result: Result,
+    decision: Decision,
+    signed_by: str,
+    reason: str = "",
+    rescreen_on: date | None = None,
+) -> None:
+    if result.child is None:
+        raise Refused("Match this result to a child before you sign it off.")
+    if result.child.consent != "yes":
+        raise Refused("This child has no consent on record. Record it, or erase the result.")
+    if decision != suggested(result) and not reason:
+        raise Refused("Give a reason: your decision differs from the kiosk's suggestion.")
+    if rescreen_on and rescreen_on != result.child.rescreen_on and rescreen_on <= date.today():
+        raise Refused("The date to screen again must be after today.")
+    result.decision, result.decision_reason = decision, reason
+    result.signed_by, result.signed_at = signed_by, clock.now()
+    result.child.rescreen_on = rescreen_on
+    settle(session, [result.child_id])
+
+
+def file_under(session: Session, result: Result, child: Child) -> None:
+    """Match a walk-in, or move a result. A sign-off was about another child, so it is undone."""
+    if result.child_id == child.id:
+        return
+    touched = {result.child_id, child.id}
+    owner = session.scalar(select(Child.id).filter_by(site=child.site, code=result.code))
+    alias = session.get(Alias, (child.site, result.code or ""))
+    moving = [result]
+    if result.code and owner is None:
+        same_code = select(Result).filter_by(site=child.site, code=result.code)
+        others = [other for other in session.scalars(same_code) if other is not result]
+        if alias is None and result.child_id is None:
+            moving += [other for other in others if other.child_id is None]
+            alias = session.merge(Alias(site=child.site, code=result.code, child_id=child.id))
+        elif alias and not others:
+            alias.child_id = child.id
+        owner = alias.child_id if alias else None
+    for moved in moving:
+        moved.child, moved.misfiled = child, owner != child.id
+        moved.decision = moved.signed_by = moved.signed_at = None
+        moved.decision_reason = ""
+    session.flush()
+    settle(session, touched)

@@ -1,0 +1,174 @@
+"""What leaves the dashboard on paper or as a spreadsheet."""
+
+import csv
+import io
+import re
+from typing import NamedTuple
+
+from barcode import Code128
+from flask import Blueprint, Response, render_template, request
+from flask.typing import ResponseReturnValue
+
+from dashboard import clock, letters
+from dashboard.errors import Refused
+from dashboard.storage import review
+from dashboard.storage.children import Standing, standings
+from dashboard.storage.models import Child, Result
+from dashboard.web import display
+from dashboard.web.context import fetch, log_access, open_to, reading, site
+from dashboard.web.lists import in_class
+from edge_agent.mqtt.schemas.results import OUTCOME_TEXT
+
+# Also after a semicolon or a line end, where some spreadsheets start a new cell.
+_FORMULA_START = re.compile(r"(?:^|(?<=[;\n]))(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+_QUIET_ZONE = 12
+"""Blank modules on each side; Code 128 needs 10."""
+
+pages = Blueprint("printing", __name__)
+
+
+class Barcode(NamedTuple):
+    width: int
+    path: str
+    """SVG path data, one unit high, in modules."""
+
+
+@pages.app_template_filter()
+def barcode(code: str) -> Barcode:
+    [modules] = Code128(code.replace("-", "")).build()
+    path = "".join(
+        f"M{bar.start() + _QUIET_ZONE} 0h{len(bar[0])}v1h-{len(bar[0])}z"
+        for bar in re.finditer("1+", modules)
+    )
+    return Barcode(len(modules) + 2 * _QUIET_ZONE, path)
+
+
+def _rows() -> list[Standing]:
+    return in_class(standings(reading(), site()))
+
+
+@pages.get("/print/cards")
+@open_to("aide")
+def cards() -> ResponseReturnValue:
+    if number := request.args.get("child", type=int):
+        chosen = [fetch(reading(), Child, number)]
+    else:
+        chosen = [row.child for row in _rows()]
+    log_access("Printed cards", number)
+    consenting = [child for child in chosen if child.consent == "yes" and child.on_roster]
+    return render_template("cards.html", children=consenting, without=len(chosen) - len(consenting))
+
+
+@pages.get("/print/classes")
+def classes() -> ResponseReturnValue:
+    log_access("Printed a class list")
+    return render_template("class_list.html", rows=_rows())
+
+
+@pages.get("/print/referrals")
+def referrals() -> ResponseReturnValue:
+    """A later screening ends a referral only once an SLP has signed that one off too."""
+    log_access("Printed the referral list")
+    listed = {row.child.id: at for at, row in enumerate(_rows())}
+    referred = [r for r in review.referrals(reading(), site().name) if r.child_id in listed]
+    referred.sort(key=lambda result: listed[result.child_id or 0])
+    return render_template("referrals.html", results=referred)
+
+
+@pages.get("/results/<int:number>/sheet")
+def sheet(number: int) -> ResponseReturnValue:
+    result = fetch(reading(), Result, number)
+    log_access("Printed a child's sheet", result.child_id)
+    return render_template("sheet.html", result=result, child=result.child, found=result.message)
+
+
+@pages.get("/results/<int:number>/letter")
+def letter(number: int) -> ResponseReturnValue:
+    result = fetch(reading(), Result, number)
+    if result.decision is None:
+        raise Refused("A letter can be printed only after an SLP has signed the result off.")
+    log_access("Printed a letter", result.child_id)
+    return _letters([result], unsigned=0)
+
+
+@pages.get("/print/letters")
+def all_letters() -> ResponseReturnValue:
+    log_access("Printed letters")
+    results = [row.result for row in _rows() if row.result and row.in_round]
+    signed = [result for result in results if result.decision]
+    return _letters(signed, unsigned=len(results) - len(signed))
+
+
+def _letters(results: list[Result], unsigned: int) -> str:
+    templates = letters.templates(reading(), site().name)
+    written = [
+        (result, letters.fill(templates[result.decision], _placeholders(result, result.child)))
+        for result in results
+        if result.decision and result.child
+    ]
+    return render_template(
+        "letters.html", letters=written, unsigned=unsigned, close=letters.FIXED_CLOSE
+    )
+
+
+def _placeholders(result: Result, child: Child) -> dict[str, str]:
+    again = child.rescreen_on
+    planned = again and clock.start_of(again) > result.at
+    about = "" if result.clock_trusted else "or before "
+    return {
+        "child": child.name,
+        "class": child.class_name,
+        "school": site().title or "school",
+        "screened_on": about + display.day(result.at),
+        "slp": result.signed_by or "",
+        "screen_again": f"We plan to screen again around {display.day(again)}." if planned else "",
+    }
+
+
+@pages.get("/results.csv")
+def spreadsheet() -> ResponseReturnValue:
+    log_access("Downloaded the spreadsheet")
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_HEADINGS)
+    writer.writerows(map(_as_text, _cells(row)) for row in _rows())
+    return Response(
+        text.getvalue().encode("utf-8-sig"),
+        mimetype="text/csv",
+        headers={"Content-Disposition": "attachment"},
+    )
+
+
+_HEADINGS = (
+    "Student ID", "Name", "Birth date", "Class", "Multilingual", "Consent", "Consent date",
+    "Keep audio", "Keep audio date", "Progress", "Screen again on", "Made-up", "Screened on",
+    "Clock in sync", "Kiosk suggested", "Why", "Evidence", "Synthetic", "Errors on due sounds",
+    "SLP decided", "SLP's reason", "Signed by",
+)  # fmt: skip
+
+
+def _cells(row: Standing) -> list[object]:
+    child, result = row.child, row.result
+    answers = {"unknown": None}
+    cells: list[object] = [
+        child.student_id, child.name, child.birth_date, child.class_name, child.multilingual,
+        answers.get(child.consent, child.consent), child.consent_on,
+        answers.get(child.keep_audio, child.keep_audio), child.keep_audio_on,
+        display.PROGRESS_TEXT[row.progress], child.rescreen_on, site().made_up,
+    ]  # fmt: skip
+    if result:
+        cells += [
+            clock.local(result.at).date(), result.clock_trusted, OUTCOME_TEXT[result.outcome],
+            result.why, result.evidence, result.synthetic,
+            " ".join(map(display.ipa, result.due_errors.split())),
+            result.decision and OUTCOME_TEXT[result.decision], result.decision_reason,
+            result.signed_by,
+        ]  # fmt: skip
+    return cells + [None] * (len(_HEADINGS) - len(cells))
+
+
+def _as_text(cell: object) -> str:
+    """An apostrophe keeps a spreadsheet from running the text as a formula."""
+    if isinstance(cell, bool):
+        return "yes" if cell else "no"
+    return _FORMULA_START.sub("'", str(cell or ""))
