@@ -22,8 +22,8 @@ PLACEHOLDERS = {
 FIXED_CLOSE = (
     "An accent, a dialect or speaking more than one language is not a disorder. "
     "A screening is a short first look at speech sounds, not a full assessment. It does not check "
-    "hearing, language or fluency. If anything about your child’s speech worries you, please "
-    "contact the school, whatever this letter says."
+    "vowels, lisps, hearing, language or fluency. If anything about your child’s speech worries "
+    "you, please contact the school, whatever this letter says."
 )
 """Ends every letter, whatever its template."""
 
@@ -39,10 +39,10 @@ DEFAULTS: dict[Decision, str] = {
     "your child’s age. Children learn some sounds later than others. You need not do "
     f"anything.{_SIGNATURE}",
     "follow_up": f"{_OPENING}We would like to listen more closely to some of your child’s sounds. "
-    "Many children who have a closer look turn out to need no help. We will contact you about "
+    "A closer look may show that no help is needed. We will contact you about "
     f"the next step, and will do nothing more without your agreement.{_SIGNATURE}",
     "could_not_screen": "Dear parent or guardian,\n\nOn $screened_on, $child tried a speech-sound "
-    "screening at $school, but we could not complete it. That is common, and it tells us nothing "
+    "screening at $school, but we could not complete it. That tells us nothing "
     f"about your child’s speech.{_SIGNATURE}",
 }
 

@@ -1,17 +1,12 @@
 """Wires the database, the broker, the link and the pages together."""
 
-import logging
 import secrets
 import socket
-import ssl
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from cheroot import wsgi
-from cheroot.ssl.builtin import BuiltinSSLAdapter
 from filelock import FileLock, Timeout
 
 from dashboard.errors import Refused
@@ -21,6 +16,7 @@ from dashboard.storage import accounts, children, erasure
 from dashboard.storage.database import Database
 from dashboard.web.app import create_app
 from dashboard.web.context import Parts
+from dashboard.web.server import serving
 from edge_agent.mqtt.schemas.access import AccessError, BrokerAccess, is_loopback
 
 if TYPE_CHECKING:
@@ -29,12 +25,6 @@ if TYPE_CHECKING:
 _EVERYWHERE = ("0.0.0.0", "::")
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
-log = logging.getLogger(__name__)
-
-
-class _Server(wsgi.Server):
-    def error_log(self, msg: str = "", level: int = 0, traceback: bool = False) -> None:
-        log.debug("%s", msg)  # a line for each browser that has not yet trusted the certificate
 
 
 @contextmanager
@@ -130,35 +120,18 @@ class Dashboard:
             https,
             hosts=None if https else names,
         )
-        server = _Server((settings.host, settings.port), self.app, 8, "speechscreen")
-        server.max_request_header_size = 32_768
-        server.request_queue_size = 64
-        if https:
-            server.ssl_adapter = self._tls()
-        try:
-            server.prepare()
-        except OSError as error:
-            place = f"{settings.host}:{settings.port}"
-            raise Refused(f"cannot serve on {place}; choose another --port ({error})") from error
-        stack.callback(server.stop)
-        threading.Thread(target=server.serve, name="pages", daemon=True).start()
-        self.url = address(settings, server.socket.getsockname()[1])
+        tls = self._certificate() if https else None
+        port = stack.enter_context(serving(self.app, settings.host, settings.port, tls))
+        self.url = address(settings, port)
 
-    def _tls(self) -> BuiltinSSLAdapter:
+    def _certificate(self) -> tuple[Path, Path]:
         settings = self.settings
-        cert, key = settings.tls_cert, settings.tls_key or settings.tls_cert
-        if cert is None:
-            from dashboard.broker.registry import Registry
+        if settings.tls_cert:
+            return settings.tls_cert, settings.tls_key or settings.tls_cert
+        from dashboard.broker.registry import Registry
 
-            names = {settings.host, settings.public_name or "localhost"} - set(_EVERYWHERE)
-            cert, key = Registry(settings.state_dir / "broker").server_certificate(names)
-        try:
-            # With no password given, OpenSSL would wait for one on the terminal.
-            return BuiltinSSLAdapter(str(cert), str(key), private_key_password="")
-        except (OSError, ssl.SSLError) as error:
-            raise Refused(
-                f"{cert}: not a certificate with its unencrypted key ({error})"
-            ) from error
+        names = {settings.host, settings.public_name or "localhost"} - set(_EVERYWHERE)
+        return Registry(settings.state_dir / "broker").server_certificate(names)
 
 
 def _secret(path: Path) -> bytes:

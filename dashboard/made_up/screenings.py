@@ -28,7 +28,7 @@ _CHANGES: dict[Story, dict[str, str]] = {
 _UNCLEAR = ("S", "Z", "SH", "CH", "F", "TH")
 
 
-def screening(story: Story, age: float, **fields: Any) -> Screening:
+def screening(story: Story, age: float, /, **fields: Any) -> Screening:
     answers = [_answer(story, word) for word in _WORDS]
     sounds = [sound for answer in answers for sound in answer["sounds"] if sound["phone"] in IPA]
     tallies = _tallies([sound for sound in sounds if not sound.get("dialect")], age)
@@ -40,7 +40,7 @@ def screening(story: Story, age: float, **fields: Any) -> Screening:
         for sound in answer["sounds"]
         if sound.get("pattern")
     ]
-    model = {"name": "made-up", "version": "1", "evidence": "proxy", "passed_gate": True}
+    model = {"name": "made-up", "version": "1", "evidence": "simulated", "passed_gate": True}
     values = {
         "id": secrets.token_hex(16),
         "time": datetime.now(UTC),
@@ -50,7 +50,7 @@ def screening(story: Story, age: float, **fields: Any) -> Screening:
         "leaning": leaning,
         "risk": risk,
         "reasons": [{"code": "made_up", "text": why}],
-        "evidence": "proxy",
+        "evidence": "simulated",
         "models": [model | {"risk": risk, "leaning": leaning}],
         "sounds": tallies,
         "patterns": [{"pattern": story, "count": len(wrong), "examples": wrong[:3]}] * bool(wrong),

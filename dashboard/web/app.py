@@ -86,7 +86,7 @@ def create_app(
         SESSION_COOKIE_SECURE=https,
         WTF_CSRF_TIME_LIMIT=None,
     )
-    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.lstrip_blocks = True
     app.before_request(_admit)
     CSRFProtect(app)
     for module in (accounts, children, erasing, kiosks, overview, printing, results, roster):

@@ -74,7 +74,7 @@ def site() -> Site:
 
 def fetch(session: Session, table: type[Record], number: int) -> Record:
     """Another site's record does not exist for an account limited to one site."""
-    record = session.get(table, number) if number < 2**31 else None
+    record = session.get(table, number) if 0 < number < 2**31 else None
     if record is None or current_user.site not in (None, record.site):
         abort(404)
     if record.site != site().name:

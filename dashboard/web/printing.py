@@ -5,7 +5,7 @@ import io
 import re
 from typing import NamedTuple
 
-from barcode import Code128
+from barcode.charsets.code128 import CODES, START_CODES, STOP
 from flask import Blueprint, Response, render_template, request
 from flask.typing import ResponseReturnValue
 
@@ -35,7 +35,10 @@ class Barcode(NamedTuple):
 
 @pages.app_template_filter()
 def barcode(code: str) -> Barcode:
-    [modules] = Code128(code.replace("-", "")).build()
+    """Code 128, set C. The library's own encoder drops a leading 99, so only its table is used."""
+    symbols = [START_CODES["C"], *map(int, re.findall(r"\d\d", code))]
+    symbols.append(sum(max(place, 1) * symbol for place, symbol in enumerate(symbols)) % 103)
+    modules = "".join(CODES[symbol] for symbol in symbols) + STOP + "11"
     path = "".join(
         f"M{bar.start() + _QUIET_ZONE} 0h{len(bar[0])}v1h-{len(bar[0])}z"
         for bar in re.finditer("1+", modules)
