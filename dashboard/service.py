@@ -26,7 +26,6 @@ _EVERYWHERE = ("0.0.0.0", "::")
 _LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"]
 
 
-
 @contextmanager
 def sole_database(settings: Settings) -> Iterator[Database]:
     """The records, for the one process that may change them."""

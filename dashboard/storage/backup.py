@@ -55,6 +55,7 @@ def restore(database: Database, path: Path) -> None:
 def _replace(database: Database, source: Connection) -> None:
     with database.write() as session:
         target = session.connection()
+        sent = target.execute(select(func.max(Site.roster_version))).scalar() or 0
         kept = ["audit", "accounts"] if accounts.any_exist(session) else ["audit"]
         tables = [table for table in _TABLES if table.name not in kept]
         for table in reversed(tables):
@@ -66,6 +67,7 @@ def _replace(database: Database, source: Connection) -> None:
         _merge_audit(source, target)
         # Kiosks hold a later roster than the backup knows of, so the next one needs a new version.
         target.execute(update(Site).values(roster_digest=""))
+        target.execute(update(Site).filter(Site.roster_version < sent).values(roster_version=sent))
 
 
 def _copy(table: Table, source: Connection, target: Connection) -> None:

@@ -10,7 +10,7 @@ from flask_login import current_user
 from flask_wtf import FlaskForm
 from sqlalchemy import select
 from sqlalchemy.orm import Session
-from wtforms import RadioField, SelectField
+from wtforms import RadioField, SelectChoice, SelectField
 
 from dashboard.errors import Refused
 from dashboard.storage import accounts, backup
@@ -31,8 +31,10 @@ class AccountForm(FlaskForm):
     role = RadioField(
         "Role",
         choices=[
-            ("aide", "Aide: sees who is left, prints cards, starts kiosks. Sees no results."),
-            ("slp", "SLP: sees everything, and signs results off."),
+            SelectChoice(
+                "aide", "Aide: sees who is left, prints cards, starts kiosks. Sees no results."
+            ),
+            SelectChoice("slp", "SLP: sees everything, and signs results off."),
         ],
         default="aide",
     )
@@ -43,8 +45,8 @@ class AccountForm(FlaskForm):
 @open_to("manager")
 def index() -> ResponseReturnValue:
     form = AccountForm(site=display.site().name)
-    form.site.choices = [(s.name, display.site_title(s)) for s in display.sites()]
-    form.site.choices.append(("", "All sites"))
+    form.site.choices = [SelectChoice(s.name, display.site_title(s)) for s in display.sites()]
+    form.site.choices.append(SelectChoice("", "All sites"))
     if form.validate_on_submit():
         with refusals_on(form), writing() as session:
             account = accounts.create(

@@ -7,7 +7,7 @@ from flask.typing import ResponseReturnValue
 from flask_wtf import FlaskForm
 from sqlalchemy import select
 from sqlalchemy.orm import Session
-from wtforms import BooleanField, DateField, SelectField
+from wtforms import BooleanField, DateField, SelectChoice, SelectField
 from wtforms.validators import InputRequired
 
 from dashboard.errors import Refused
@@ -32,7 +32,7 @@ from dashboard.web.forms import line, lines, optional_date, refusals_on
 from dashboard.web.lists import in_class, matching
 
 PAGE_SIZE = 500
-_ANSWERS = list(display.CONSENT_TEXT.items())
+_ANSWERS = [SelectChoice(*answer) for answer in display.CONSENT_TEXT.items()]
 _DETAILS = (
     "name", "birth_date", "class_name", "student_id", "multilingual", "notes", "rescreen_on",
     "on_roster",
@@ -112,7 +112,7 @@ def edit(number: int) -> ResponseReturnValue:
     if form.validate_on_submit():
         with refusals_on(form), writing(roster=True) as session:
             changing = fetch(session, Child, number)
-            if request.form.get("seen", "") != str(changing.consents_set_at):
+            if request.form.get("seen", "") != str(changing.consents_set_at or ""):
                 raise Refused(
                     "Someone has just changed this child's consents. Open the form again."
                 )

@@ -4,7 +4,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from flask.typing import ResponseReturnValue
 from flask_login import current_user
 from flask_wtf import FlaskForm
-from wtforms import RadioField
+from wtforms import RadioField, SelectChoice
 from wtforms.validators import InputRequired
 
 from dashboard import letters
@@ -28,7 +28,7 @@ class SignOffForm(FlaskForm):
     decision = RadioField(
         "Your decision",
         [InputRequired("Choose one.")],
-        choices=[(decision, OUTCOME_TEXT[decision]) for decision in letters.DEFAULTS],
+        choices=[SelectChoice(decision, OUTCOME_TEXT[decision]) for decision in letters.DEFAULTS],
     )
     reason = lines(
         "Reason", 2000, description="Needed if you differ from the kiosk. Not shown in the letter."

@@ -24,7 +24,7 @@ def serving(app: Flask, host: str, port: int, tls: tuple[Path, Path] | None) -> 
         cast(Any, WSGIMiddleware(cast(Any, app), _WORKERS)),
         ssl_certfile=cert,
         ssl_keyfile=key,
-        ssl_keyfile_password="",  # or OpenSSL would wait for one on the terminal
+        ssl_keyfile_password="none",  # or OpenSSL would wait for one on the terminal
         access_log=False,  # an address may hold a sign-in link
         log_config=None,
         lifespan="off",

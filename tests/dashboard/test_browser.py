@@ -64,7 +64,7 @@ def test_from_roster_to_signed_letter(page, dashboard, tmp_path):
     scanned = zxingcpp.read_barcode(
         Image.open(io.BytesIO(page.locator(".child-card").screenshot()))
     )
-    page.emulate_media(media="screen")
+    page.emulate_media(media="null")
     code = page.locator(".child-card .code").inner_text()
     assert scanned.text == code.replace("-", "")
 
