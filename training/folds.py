@@ -49,7 +49,7 @@ def thin_out(speakers: NDArray[Any], most_rows: int) -> NDArray[np.bool_]:
     turn = np.empty(len(speaker), np.intp)
     turn[order] = np.arange(len(speaker)) - np.repeat(np.cumsum(counts) - counts, counts)
     turns = np.searchsorted(np.cumsum(np.bincount(turn)), most_rows, side="right")
-    return turn < max(1, turns)
+    return turn < max(1, int(turns))
 
 
 def speaker_means(

@@ -1,5 +1,6 @@
 """Figures per speaker, with intervals from resampling real people."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +38,7 @@ class Verdicts:
 
     @property
     def has_both_sides(self) -> bool:
-        return 0 < np.count_nonzero(self.concern) < len(self.labels)
+        return bool(self.concern.any() and not self.concern.all())
 
 
 def speaker_metrics(
@@ -194,7 +195,10 @@ def _widen_perfect_scores(
         above.append(intervals[name][1] - values[name])
     if {values["sensitivity"], values["specificity"]} & {0, 1}:
         uar = values["uar"]
-        intervals["uar"] = (float(uar - np.hypot(*below) / 2), float(uar + np.hypot(*above) / 2))
+        intervals["uar"] = (
+            float(uar - math.hypot(*below) / 2),
+            float(uar + math.hypot(*above) / 2),
+        )
     if values["auc"] == 1:
         fewest = min(len(set(verdicts.people[s])) for s in (verdicts.concern, ~verdicts.concern))
         intervals["auc"] = wilson(1, fewest)

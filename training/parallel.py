@@ -1,8 +1,11 @@
 """Runs work on this computer's cores or on a Dask cluster, with a progress bar on stderr."""
 
+import operator
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import joblib
@@ -16,6 +19,8 @@ Result = TypeVar("Result")
 _CONNECT_SECONDS = 10
 _LOG_INTERVAL_SECONDS = 10
 
+_cluster: ContextVar[Any] = ContextVar("cluster", default=None)
+
 
 @contextmanager
 def workers(jobs: int, scheduler: str | None = None) -> Iterator[None]:
@@ -25,22 +30,37 @@ def workers(jobs: int, scheduler: str | None = None) -> Iterator[None]:
         with joblib.parallel_config("loky", n_jobs=jobs, max_nbytes=None, inner_max_num_threads=1):
             yield
         return
-    with _connect(scheduler), joblib.parallel_config("dask", n_jobs=-1):
-        yield
+    with _connect(scheduler) as client:
+        token = _cluster.set(client)
+        try:
+            yield
+        finally:
+            _cluster.reset(token)
 
 
 def run_all(work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
     """The results in order, as they come."""
     if not items:
         return
+    if client := _cluster.get():
+        results = _on_cluster(client, work, items)
+    else:
+        results = joblib.Parallel(return_as="generator")(map(joblib.delayed(work), items))
     seconds = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
-    backend, _ = joblib.parallel.get_active_backend()
     with tqdm(total=len(items), desc=title, unit="", mininterval=seconds) as bar:
-        for result in joblib.Parallel(
-            return_as="generator" if backend.supports_return_generator else "list"
-        )(joblib.delayed(work)(item) for item in items):
+        for result in results:
             bar.update()
             yield result
+
+
+def _on_cluster(
+    client: Any, work: Callable[[Item], Result], items: Sequence[Item]
+) -> Iterator[Result]:
+    """joblib's Dask backend holds all results back to the end, and ignores a lone worker."""
+    shared, *sent = client.scatter([work, *items], hash=False)
+    futures = deque(client.map(operator.call, [shared] * len(sent), sent, pure=False))
+    while futures:
+        yield futures.popleft().result()
 
 
 def _connect(scheduler: str) -> Any:

@@ -31,7 +31,7 @@ def metrics_by_task(
 
     A stray one-word sentence is no evaluation on words.
     """
-    found = {}
+    found: dict[SpeechTask, Metrics] = {}
     for task, _ in Counter(tasks).most_common():
         rows = np.array(tasks) == task
         common = not found or 2 * len(set(data.people[rows])) >= len(set(data.people))

@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,13 +50,13 @@ def read_features(rows: Sequence[ManifestRow], label_column: str) -> FeatureTabl
     log.info(printable(f"Using {len(columns)} columns as features, and not: {others}"))
     names, values = tuple(columns), np.column_stack(list(columns.values()))
     usable = np.abs(values) <= _LARGEST
-    whole = usable.all(axis=1)
+    whole = np.asarray(usable.all(axis=1))
     left_out = [
         (rows[n], f"{names[usable[n].argmin()]} has no usable value")
-        for n in np.flatnonzero(~whole)
+        for n in np.flatnonzero(~whole).tolist()
     ]
     report_left_out(left_out, len(rows))
-    kept = [rows[n] for n in np.flatnonzero(whole)]
+    kept = list(compress(rows, whole.tolist()))
     return FeatureTable(kept, names, values[whole].astype(np.float32), left_out)
 
 

@@ -38,8 +38,10 @@ class Evaluated:
 
 
 def train(job: Job) -> Bundle | Evaluated:
-    recipe, candidates = recipe_of(job), candidates_for(job)
-    material = gather(load_corpus(job), [recipe.features(job.preset, job.features)], job)
+    recipe = recipe_of(job)
+    settings = recipe.features(job.preset, job.features)
+    candidates = candidates_for(job, settings)
+    material = gather(load_corpus(job), [settings], job)
     (view,) = material.views
     data = view.data.where(~material.is_test)
     trials = cross_validation(data, recipe.repeats, job.seed)

@@ -10,7 +10,12 @@ import sklearn
 from numpy.typing import NDArray
 
 from training.estimators.base import Classes, Matrix
-from training.estimators.calibration import Calibration, calibrate, choose_threshold
+from training.estimators.calibration import (
+    Calibration,
+    calibrate,
+    threshold_for_sensitivity,
+    threshold_for_uar,
+)
 from training.folds import balanced_weights, deal_folds, fewest_people, speaker_means
 from training.metrics import Verdicts, separation, strata
 from training.parallel import run_all
@@ -141,7 +146,13 @@ class Validation:
             best = max(among, key=lambda each: _merit(scores[each], classes, screenings, weights))
         calibration = calibrate(scores[best], classes, weights)
         first, risk = speaker_means(screenings, 1 - calibration.probabilities(scores[best])[:, 0])
-        return Choice(best, calibration, choose_threshold(classes[first] > 0, risk, sensitivity))
+        concern = classes[first] > 0
+        if sensitivity is None:
+            return Choice(best, calibration, threshold_for_uar(concern, risk))
+        people = len(set(self.data.people[rows][classes > 0]))
+        return Choice(
+            best, calibration, threshold_for_sensitivity(risk[concern], people, sensitivity)
+        )
 
     def final_model(self, sensitivity: float | None = None) -> tuple[Model, Choice]:
         """The same procedure with nobody left to test: all folds tune, and all rows are fitted."""

@@ -8,8 +8,8 @@ from typing import Any
 from training.comparison.content import Row, Section, Table
 from training.comparison.study import Context, Study, variant_rows
 from training.job import Job
+from training.material import View
 from training.parallel import run_all
-from training.pipeline import Dataset
 from training.recipes.base import candidates_for, families
 from training.recipes.cepstral import PREDICTION_SETS, features
 from training.validation import Validation, cross_validation
@@ -39,7 +39,7 @@ def _sections(context: Context) -> list[Section]:
         return []
     work = partial(_classifier_rows, context.job, context.material.classes)
     mfcc, prediction = [], []
-    for view, rows in zip(views, run_all(work, [view.data for view in views], "Grid"), strict=True):
+    for view, rows in zip(views, run_all(work, views, "Grid"), strict=True):
         settings = view.settings or {}
         if settings["set"] == "mfcc":
             cell = {key: int(settings[key]) for key in ("coefficients", "filters", "frame_ms")}
@@ -69,8 +69,8 @@ def _sections(context: Context) -> list[Section]:
     ]
 
 
-def _classifier_rows(job: Job, classes: Sequence[str], data: Dataset) -> list[Row]:
-    candidates = candidates_for(job)
+def _classifier_rows(job: Job, classes: Sequence[str], view: View) -> list[Row]:
+    data, candidates = view.data, candidates_for(job, view.settings or {})
     validation = Validation(data, candidates, cross_validation(data, seed=job.seed))
     return variant_rows(validation, families(candidates), "classifier", classes, job)
 

@@ -20,11 +20,13 @@ from training.validation import Validation, cross_validation
 
 
 def make_comparison(job: Job, most_recordings: int, runs: int) -> Report:
-    recipe, candidates = recipe_of(job), candidates_for(job)
+    recipe = recipe_of(job)
+    settings = recipe.features(job.preset, job.features)
+    candidates = candidates_for(job, settings)
     study: Study = pkgutil.resolve_name(recipe.study)
     rows = [row for row in load_corpus(job) if row.split != "test"]
     used = list(compress(rows, thin_out(np.array([row.speaker for row in rows]), most_recordings)))
-    material = gather(used, [recipe.features(job.preset, job.features), *study.settings(job)], job)
+    material = gather(used, [settings, *study.settings(job)], job)
     data = material.views[0].data
     trials = cross_validation(data, recipe.repeats, job.seed)
     context = Context(job, material, Validation(data, candidates, trials, "Folds"), runs)

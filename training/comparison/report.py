@@ -16,7 +16,6 @@ from training.export.folders import check_replaceable, replacing
 REPORT_FILE = "report.html"
 _TABLES_TAG = re.compile(rb'<meta name="speechscreen-tables" content="([^"]*)">')
 _ACRONYMS = re.compile(r"\b(uar|auc)\b", re.IGNORECASE)
-_WORDS = {True: "yes", False: "no"}
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ def write_report(report: Report, out: Path) -> None:
         for table in report.tables:
             # Excel reads UTF-8 only behind a byte-order mark.
             with (folder / f"{table.name}.csv").open("w", encoding="utf-8-sig", newline="") as file:
-                lines = [table.rows[0].keys(), *(row.values() for row in table.rows)]
+                lines = [list(table.rows[0]), *(list(row.values()) for row in table.rows)]
                 csv.writer(file).writerows(map(_csv_cell, line) for line in lines)
 
 
@@ -73,10 +72,12 @@ def lay_out(table: Table) -> tuple[list[Cell], list[list[Cell]]]:
 
 def _cell(row: Row, name: str) -> Cell:
     value, low, high = row[name], row.get(f"{name}_low"), row.get(f"{name}_high")
-    if value is None or isinstance(value, bool | str):
-        return Cell(
-            "–" if value is None else _WORDS.get(value, str(value)), is_number=value is None
-        )  # type: ignore[arg-type]
+    if value is None:
+        return Cell("–", is_number=True)
+    if isinstance(value, bool):
+        return Cell("yes" if value else "no")
+    if isinstance(value, str):
+        return Cell(value)
     digits = (
         ".2f"
         if isinstance(value, float) and (low is not None or name == "auc" or value < 1)

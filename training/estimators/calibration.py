@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import log_softmax, ndtr, softmax
+from scipy.special import bdtrc, log_softmax, ndtr, softmax
 
 from training.estimators.base import Classes, Matrix, Weights, one_hot
 
 _LEAST_GAIN = 0.05
 _GAIN_PENALTY = 1e-3  # Keeps the gain finite when the classes do not overlap.
 _THRESHOLD_STEPS = 400
+_CONFIDENCE = 0.75
 
 
 @dataclass(frozen=True)
@@ -47,20 +48,24 @@ def calibrate(scores: Matrix, classes: Classes, weights: Weights) -> Calibration
     return Calibration(float(best[0] / spread), best[1:] - best[0] * middle / spread)
 
 
-def choose_threshold(
-    concern: NDArray[np.bool_], risk: NDArray[np.floating], sensitivity: float | None = None
-) -> float:
-    """The threshold with the best UAR, or the highest one with the wanted sensitivity."""
-    if sensitivity is not None:
-        # A new speaker falls below the j-th lowest of n with a chance of j / (n + 1).
-        ranked = np.sort(risk[concern])
-        rank = int((1 - sensitivity) * (len(ranked) + 1) + 1e-9)
-        return float(ranked[np.clip(rank, 1, len(ranked)) - 1])
+def threshold_for_sensitivity(risk: NDArray[np.floating], people: int, wanted: float) -> float:
+    """The highest threshold that should reach `wanted` on new speakers, three times in four.
+
+    `risk` is that of so many `people` with a concern; each may have been tested several times.
+    """
+    # The j-th lowest of n risks is low enough if at least j of them fell in the share to be missed.
+    sure_enough = bdtrc(np.arange(people), people, 1 - wanted) >= _CONFIDENCE
+    may_miss = max(0, np.count_nonzero(sure_enough) - 1)
+    return float(np.sort(risk)[may_miss * len(risk) // people])
+
+
+def threshold_for_uar(concern: NDArray[np.bool_], risk: NDArray[np.floating]) -> float:
     # With a few dozen speakers the exact best is mostly luck, so each one is smoothed into a
     # Gaussian as wide as Silverman's (1986) rule says.
     sides = risk[concern], risk[~concern]
     spread = np.sqrt(np.mean([side.var() for side in sides]))
-    width = max(1.06 * spread * min(map(len, sides)) ** -0.2, 1e-9)
+    fewest = min(len(side) for side in sides)
+    width: float = max(1.06 * float(spread) * fewest**-0.2, 1e-9)
     grid = np.linspace(*sorted(side.mean() for side in sides), _THRESHOLD_STEPS)  # type: ignore[call-overload]
     found, false = (ndtr((side - grid[:, None]) / width).mean(axis=1) for side in sides)
     gain = found - false

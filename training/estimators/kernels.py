@@ -54,7 +54,7 @@ class KernelMachine(Classifier):
     `width` is a multiple of the training rows' total variance, so it suits any number of features.
     """
 
-    most_rows = _MOST_ROWS
+    most_rows: int | None = _MOST_ROWS
     kernel: Kernel
     width: float
     centres_: Matrix | None

@@ -15,6 +15,7 @@ _UNITS = 100
 _BATCH = 200
 _FEWEST_STEPS_A_PASS = 10
 _ASIDE_ONE_IN = 5
+_LEAST_GAIN = 0.003
 
 
 class SigmoidNetwork(Classifier):
@@ -23,8 +24,8 @@ class SigmoidNetwork(Classifier):
         layers: int = 1,
         solver: Literal["adam", "sgd"] = "adam",
         rate: float = 0.003,
-        decay: float = 0.1,
-        passes: int = 60,
+        decay: float = 5e-4,
+        passes: int = 40,
         patience: int = 6,
         random_state: int = 0,
     ) -> None:
@@ -41,34 +42,48 @@ class SigmoidNetwork(Classifier):
         aside = deal_folds(classes, people, folds, self.random_state) == 0
         taught = ~aside if folds > 1 else aside
         inputs = table[taught].astype(np.float32)
-        network = MLPClassifier(
-            (_UNITS,) * self.layers,
-            "logistic",
-            solver=self.solver,
-            alpha=self.decay,
-            # A small corpus would otherwise get one step a pass, and stop before it had begun.
-            batch_size=int(np.clip(len(inputs) // _FEWEST_STEPS_A_PASS, 1, _BATCH)),
-            learning_rate_init=self.rate,
-            momentum=0.0,
-            random_state=np.random.RandomState(self.random_state),
-        )
+        # A small corpus would otherwise get one step a pass, and stop before it had begun.
+        batch = int(np.clip(len(inputs) // _FEWEST_STEPS_A_PASS, 1, _BATCH))
+        network = self._untrained(inputs[:batch])
         lowest, best_pass = np.inf, 0
         for this_pass in range(self.passes):
-            network.partial_fit(
-                inputs,
-                classes[taught],
-                sample_weight=weights[taught],
-                classes=np.arange(len(self.classes_)),
-            )
+            network.partial_fit(inputs, classes[taught], sample_weight=weights[taught])
             layers = _layers(network)
             guesses = log_softmax(_forward(layers, table[aside]), axis=1)
             loss = -np.average(
                 guesses[np.arange(len(guesses)), classes[aside]], weights=weights[aside]
             )
-            if loss < lowest or not this_pass:
+            if loss < lowest - _LEAST_GAIN or not this_pass:
                 lowest, best_pass, self.layers_ = loss, this_pass, layers
             elif this_pass - best_pass >= self.patience:
                 break
+
+    def _untrained(self, batch: Matrix) -> MLPClassifier:
+        """scikit-learn's first weights are too small for a signal to get through four sigmoids.
+
+        Those between hidden layers are drawn again, four times as wide as Glorot and Bengio's
+        (2010), since a sigmoid's slope is a quarter, with biases that cancel its mean of a half.
+        """
+        random = np.random.RandomState(self.random_state)
+        network = MLPClassifier(
+            (_UNITS,) * self.layers,
+            "logistic",
+            solver=self.solver,
+            alpha=self.decay * len(batch),  # scikit-learn divides by the batch's size
+            batch_size=len(batch),
+            learning_rate_init=self.rate,
+            momentum=0.0,
+            random_state=random,
+        )
+        # Only a first step makes the weights exist. It teaches nothing: its rows are all zero.
+        all_classes = np.arange(len(self.classes_))
+        network.partial_fit(
+            np.zeros_like(batch), np.resize(all_classes, len(batch)), classes=all_classes
+        )
+        for weights, bias in zip(network.coefs_[1:-1], network.intercepts_[1:-1], strict=True):
+            weights[:] = random.uniform(-4, 4, weights.shape) * np.sqrt(3 / _UNITS)
+            bias[:] = -weights.sum(axis=0) / 2
+        return network
 
     def _scores(self, table: Matrix) -> Matrix:
         return _forward(self.layers_, table)

@@ -14,15 +14,20 @@ _TIE_BREAK = 1e-7
 
 
 class Standardise(Transformer):
-    """Zero mean and unit variance, cut off at `limit`, so that one wild value cannot decide."""
+    """Zero mean and unit variance, cut off at `limit`, so that one wild value cannot decide.
 
-    def __init__(self, limit: float = 5.0) -> None:
+    With `together`, all columns get the widest one's gain, and so keep their relative weights.
+    """
+
+    def __init__(self, limit: float = 5.0, together: bool = False) -> None:
         self.limit = limit
+        self.together = together
 
     def _fit(self, table: Matrix) -> None:
         self.mean_, deviation = table.mean(axis=0), table.std(axis=0)
         varies = deviation > _CONSTANT_BELOW * np.abs(self.mean_)
-        self.gain_ = np.divide(1, deviation, out=np.zeros_like(deviation), where=varies)
+        scale = deviation.max() if self.together else deviation
+        self.gain_ = np.divide(1, scale, out=np.zeros_like(deviation), where=varies)
 
     def _transform(self, table: Matrix) -> Matrix:
         scaled = table - self.mean_

@@ -17,12 +17,10 @@ class Recipe:
     """For the card."""
     features: Callable[[str, Mapping[str, Any]], dict[str, Any]]
     """The feature settings, given the preset and the user's own."""
-    candidates: Callable[[str], list[Candidate]]
-    """Every classifier's settings under a preset."""
+    candidates: Callable[[str, Mapping[str, Any]], list[Candidate]]
+    """Every classifier's settings, given the preset and the feature settings."""
     study: str
     """Where its `comparison.study.Study` is."""
-    default_classifiers: tuple[str, ...] = ()
-    """Which of them the default preset tries unless told otherwise. Empty: all."""
     repeats: int = 1
     """How often to deal the folds. More is steadier, and slower."""
 
@@ -31,10 +29,8 @@ def recipe_of(job: Job) -> Recipe:
     return pkgutil.resolve_name(PAPER_RECIPES[job.recipe])
 
 
-def candidates_for(job: Job) -> list[Candidate]:
-    recipe = recipe_of(job)
-    wanted = job.classifiers or (recipe.default_classifiers if job.preset == "default" else ())
-    return of_families(recipe.candidates(job.preset), wanted)
+def candidates_for(job: Job, settings: Mapping[str, Any]) -> list[Candidate]:
+    return of_families(recipe_of(job).candidates(job.preset, settings), job.classifiers)
 
 
 def of_families(candidates: Sequence[Candidate], wanted: Sequence[str]) -> list[Candidate]:

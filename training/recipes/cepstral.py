@@ -29,7 +29,7 @@ def features(preset: str, given: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def candidates(preset: str) -> list[Candidate]:
+def candidates(preset: str, settings: Mapping[str, Any]) -> list[Candidate]:
     classifiers: dict[str, list[Any]]
     if preset == "paper":
         classifiers = {
@@ -48,7 +48,8 @@ def candidates(preset: str) -> list[Candidate]:
             "ls-svm": [LeastSquaresSvm(C=C) for C in (0.03, 1)],
             "rbf-network": [RbfNetwork(units) for units in (15, 60)],
         }
-    return behind((Standardise(),), classifiers)
+    # WLPCC is LPCC with a weight on each column, which scaling each column alone would undo.
+    return behind((Standardise(together=settings["set"] in ("lpcc", "wlpcc")),), classifiers)
 
 
 RECIPE = Recipe(

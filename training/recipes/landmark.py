@@ -37,15 +37,20 @@ def correlation_filter(preset: str) -> CorrelationFilter:
     return CorrelationFilter(rarest=0.0 if preset == "paper" else 0.02)
 
 
-def candidates(preset: str) -> list[Candidate]:
-    front = (correlation_filter(preset), RecursiveElimination(), Smote(), Standardise())
-    return behind(front, classifiers(preset))
+def candidates(preset: str, settings: Mapping[str, Any]) -> list[Candidate]:
+    filtered, offered = correlation_filter(preset), classifiers(preset)
+    found = behind((filtered, RecursiveElimination(), Smote(), Standardise()), offered)
+    if preset == "paper":
+        return found
+    # Many weak features often beat a chosen few. A kernel would have to store them all.
+    compact = {name: offered[name] for name in ("lda", "svm-linear", "random-forest")}
+    return found + behind((filtered, Standardise()), compact)
 
 
 RECIPE = Recipe(
-    summary="SpeechMark-style acoustic landmarks are counted, timed and compared. A correlation "
-    "filter and recursive elimination select among these features, SMOTE balances the classes, and "
-    "the best of LDA, four SVMs, a random forest and XGBoost decides, after Suthar et al. (2022).",
+    summary="SpeechMark-style acoustic landmarks are counted, timed and compared. After a "
+    "correlation filter, and recursive elimination and SMOTE if they are chosen, the best of LDA, "
+    "four SVMs, a random forest and XGBoost decides, after Suthar et al. (2022).",
     features=features,
     candidates=candidates,
     study="training.comparison.landmark:STUDY",
