@@ -73,10 +73,10 @@ def _manifest_row(row: TableRow, folder: Path | None) -> ManifestRow:
         file=_locate(folder, row.text("path")) if folder else None,
         speaker=speaker,
         child=row.text("child") or speaker,
-        label=row.text("label").lower(),
+        label=row.keyword("label"),
         age=age,
-        sex=row.text("sex").lower(),
-        split=row.text("split").lower(),
+        sex=row.keyword("sex"),
+        split=row.keyword("split"),
     )
 
 

@@ -4,8 +4,8 @@ import csv
 import gzip
 import io
 import math
-import re
 import tomllib
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -38,7 +38,7 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path, MAX_TOML_BYTES))
+        return tomllib.loads(read_text(path, MAX_TOML_BYTES).replace("\N{NO-BREAK SPACE}", " "))
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path}: not valid TOML: {error}") from error
     except RecursionError as error:
@@ -55,6 +55,10 @@ class TableRow:
     def text(self, column: str) -> str:
         return self.cells.get(column, "")
 
+    def keyword(self, column: str) -> str:
+        """Whatever its letter case, spacing or closing full stop."""
+        return _keyword(self.text(column))
+
     def number(self, column: str) -> float | None:
         cell = self.text(column)
         return None if cell.lower() in _EMPTY_CELLS else self.parse_number(cell, column)
@@ -62,7 +66,7 @@ class TableRow:
     def parse_number(self, cell: str, column: str) -> float:
         """A comma is a decimal mark: no column of ours has values in the thousands."""
         try:
-            value = float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-"))
+            value = float(_keyword(cell).replace(",", ".").replace("\N{MINUS SIGN}", "-"))
         except ValueError:
             value = math.nan
         if not math.isfinite(value):
@@ -97,8 +101,12 @@ def read_table(path: Path, required: Collection[str]) -> list[TableRow]:
     return rows
 
 
+def _keyword(cell: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", cell).split()).lower().removesuffix(".")
+
+
 def _column_names(cells: list[str]) -> list[str]:
-    return [re.sub(r"\s+", " ", cell).strip().lower() for cell in cells]
+    return [_keyword(cell) for cell in cells]
 
 
 def _find_header(

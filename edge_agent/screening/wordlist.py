@@ -112,7 +112,8 @@ def _from_entries(values: dict[str, Any], path: Path) -> WordList:
         raise InputError(f"word list {path}: more than the limit of {MAX_SOUNDS} sounds")
     items.sort(key=lambda item: not item.practice)
     # An edited list must not pass for the one that it was copied from.
-    digest = hashlib.sha256(repr([(i.prompt, i.practice) for i in items]).encode()).hexdigest()[:6]
+    asked = [[[form.phones for form in word] for word in i.prompt.words] for i in items]
+    digest = hashlib.sha256(repr(asked).encode()).hexdigest()[:6]
     version = f"{file.version[:100]}+{digest}" if file.version else digest
     return WordList(
         Version(name=file.name or path.stem, version=version), tuple(items), path.parent

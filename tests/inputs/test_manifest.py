@@ -34,6 +34,7 @@ def facts(rows):
         (CLEAN.replace("\n", ",,\n,,,,,\n"), "utf-8"),
         (CLEAN.replace("/", "\\"), "utf-8"),
         (CLEAN.replace("path,speaker", "Path,SPEAKER").replace("typical", "Typical"), "utf-8"),
+        (CLEAN.replace("typical", "typical."), "utf-8"),
         (CLEAN.replace("affected,", "affected,N/A"), "utf-8"),
         (unicodedata.normalize("NFD", CLEAN), "utf-8"),
         ("Spring screening\n\n" + CLEAN, "utf-8"),
