@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import secrets
 import socket
 from collections.abc import Iterable, Iterator
@@ -123,3 +124,7 @@ class Registry:
             write_file(self.acl_file, acl.encode(), mode=0o644)
             revoked = authority.revocation_list(int(old, 16) for old in records.revoked_serials)
             write_file(self.crl_file, revoked, mode=0o644)
+            if os.geteuid() == 0:  # under sudo, leave it all to the dashboard's own user
+                owner = self.folder.parent.stat()
+                for path in [self.folder, *self.folder.iterdir()]:
+                    os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)

@@ -52,9 +52,9 @@ def run(
     """
     from edge_agent.audio.sources import RecordedSource
     from edge_agent.cli.report import print_assessment
+    from edge_agent.private_memory import keep_audio_off_the_disk
     from edge_agent.service.daemon import Service
     from edge_agent.service.lifecycle import serve
-    from edge_agent.service.process import keep_audio_off_the_disk
     from edge_agent.settings import load_settings
 
     read_settings = partial(load_settings, config, **flags)

@@ -88,6 +88,16 @@ def connect(path: Path) -> sqlite3.Connection:
     return db
 
 
+def find_damage(path: Path) -> str | None:
+    """Look without changing anything."""
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
+            _check(db)
+    except sqlite3.Error as error:
+        return str(error)
+    return None
+
+
 def _check(db: sqlite3.Connection) -> None:
     try:
         if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):

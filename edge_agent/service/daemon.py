@@ -11,6 +11,9 @@ from edge_agent.agent import Activity, Agent
 from edge_agent.audio.microphone import FAULTS, Microphone
 from edge_agent.audio.sources import Source
 from edge_agent.errors import InputError
+from edge_agent.kept import Kept
+from edge_agent.kiosk import serve_page
+from edge_agent.kiosk.demo import Demo
 from edge_agent.mqtt.journal import Journal, JournalError
 from edge_agent.mqtt.link import Link, broker_access
 from edge_agent.mqtt.roster import StoredRoster
@@ -19,8 +22,8 @@ from edge_agent.mqtt.schemas.results import Reason, Result, Screening
 from edge_agent.screening.panel import Panel
 from edge_agent.screening.wordlist import load_word_list
 from edge_agent.service.clock import ClockWatch
+from edge_agent.service.lock import claim
 from edge_agent.service.models import ModelStore, chosen_bundles
-from edge_agent.service.process import claim
 from edge_agent.settings import Settings
 
 CHORES_EVERY_S = 1.0
@@ -46,11 +49,13 @@ class Service:
         *,
         synthetic: bool = False,
         once: bool = False,
+        demo: Demo | None = None,
     ) -> None:
         self.settings = settings
         self.settings_problem: Reason | None = None
+        self.page_url: str | None = None
         self._source = source or Microphone(settings.microphone)
-        self._synthetic, self._once = synthetic, once
+        self._synthetic, self._once, self._demo = synthetic, once, demo
         self._clock = ClockWatch()
         self._models = ModelStore(settings.state_dir)
         self._model_stamp = self._models.stamp()
@@ -77,6 +82,7 @@ class Service:
             parts.callback(self._source.close)
             self.journal = parts.enter_context(Journal(settings.state_dir, settings.device))
             self.roster = StoredRoster(settings.state_dir)
+            self.kept = Kept(settings, self.roster)
             self.link = Link(
                 settings, self.journal, self.roster, health=self._health, obey=self._obey
             )
@@ -141,6 +147,9 @@ class Service:
         self.link.wait_until_sent(result, self.settings.publish_timeout_s)
 
     def _open_servers(self, parts: ExitStack) -> None:
+        self.page_url = parts.enter_context(
+            serve_page(self.settings, self.agent, self.journal, self.roster, self.kept, self._demo)
+        )
         if port := self.settings.metrics_port:
             from edge_agent.service.metrics import render, serve_metrics
 
@@ -177,6 +186,7 @@ class Service:
         self._switch_model()
         if (elapsed := now - self._expired_at) >= EXPIRE_EVERY_S:
             self._expired_at = now
+            self.kept.expire()
             try:
                 self.journal.grow_older(elapsed, self.settings.journal_days * 86_400)
             except JournalError as error:
@@ -204,6 +214,8 @@ class Service:
         except JournalError as error:
             log.error("A result is held in memory: %s", error)
             self._ending = error
+            if not self._unattended:
+                raise  # the page then keeps its checkpoint, and tells the adult
 
     def _health(self) -> Status:
         state, cause = self._source.state, self._source.problem

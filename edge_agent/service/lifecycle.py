@@ -35,7 +35,7 @@ def serve(read_settings: Callable[[], Settings]) -> None:
     signal.signal(signal.SIGHUP, wake_for(reload))
     with ExitStack() as running:
         service = running.enter_context(Service(read_settings()))
-        _announce(service.settings)
+        _announce(service)
         while not stop.is_set():
             service.step()
             watchdog.feed()
@@ -43,12 +43,14 @@ def serve(read_settings: Callable[[], Settings]) -> None:
                 reload.clear()
                 notify("RELOADING=1")
                 service = _reload(service, running, read_settings)
-                _announce(service.settings)
+                _announce(service)
         notify("STOPPING=1")
 
 
-def _announce(settings: Settings) -> None:
+def _announce(service: Service) -> None:
+    settings = service.settings
     text = f"Ready as {settings.site}/{settings.device}; broker {broker_access(settings).url}"
+    text += f"; page {service.page_url}" if service.page_url else ""
     log.info("%s", text)
     notify(f"READY=1\nSTATUS={text}")
 

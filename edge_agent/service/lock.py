@@ -1,10 +1,7 @@
-"""What the agent's process asks of the system: a state directory to itself, and private memory."""
+"""One agent at a time on a state directory."""
 
-import ctypes
 import fcntl
 import os
-import resource
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +10,6 @@ from edge_agent.errors import InputError
 from edge_agent.mqtt.storage import make_private_folder, open_private
 
 LOCK_FILE = "agent.lock"
-_MCL_CURRENT_FUTURE_ONFAULT = 1 | 2 | 4
 
 
 @contextmanager
@@ -40,14 +36,3 @@ def claim(state_dir: Path) -> Iterator[None]:
 def _is_anothers(path: Path) -> bool:
     """Root could write there, but would leave files that the service cannot open."""
     return path.exists() and path.stat().st_uid not in (os.geteuid(), 0)
-
-
-def keep_audio_off_the_disk() -> None:
-    """No core dump, here or in a child, and no swapping where the unit allows locked memory.
-
-    Raspberry Pi OS boots without the memory controller that `MemorySwapMax=` needs.
-    """
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    may_lock = resource.getrlimit(resource.RLIMIT_MEMLOCK)[0] == resource.RLIM_INFINITY
-    if may_lock and sys.platform == "linux":
-        ctypes.CDLL(None).mlockall(_MCL_CURRENT_FUTURE_ONFAULT)
