@@ -22,7 +22,9 @@ _PARITY_ROWS = 2000
 
 
 def _network(kind: type, layers: tuple[int, ...], alpha: float, passes: int) -> MLPClassifier:
-    return kind(layers, alpha=alpha, batch_size=256, max_iter=passes, random_state=0)
+    return kind(
+        hidden_layer_sizes=layers, alpha=alpha, batch_size=256, max_iter=passes, random_state=0
+    )
 
 
 def _column(examples: Sequence[Example], values: Sequence[object]) -> NDArray[np.generic]:

@@ -9,8 +9,9 @@ import numpy as np
 import soundfile
 
 from edge_agent.audio import SAMPLE_RATE, Samples
-from edge_agent.inference.bundle import Metrics
-from edge_agent.manifest import ManifestRow, read_manifest
+from edge_agent.inference.articulation.scorer import ArticulationScorer
+from edge_agent.inference.bundle import Ages, Audit, Bundle, Evaluation, Metrics
+from edge_agent.manifest import MAX_AGE, ManifestRow, read_manifest
 from edge_agent.mqtt.schemas.results import Assessment
 from edge_agent.screening import batch
 from edge_agent.screening.panel import Panel
@@ -104,6 +105,21 @@ def _cut_words(
         for i in ends
         if ends[i] - starts[i] >= SHORTEST_WORD and not CONSONANTS.isdisjoint(words[i])
     }
+
+
+def on_trial(bundle: Bundle) -> ArticulationScorer:
+    """A scorer whose gate stands open, in memory only: the gate's figures are what we measure."""
+    perfect = Metrics(
+        uar=1, sensitivity=1, specificity=1, auc=1, speakers=dict.fromkeys(bundle.info.classes, 999)
+    )
+    waived = {
+        "evidence": "simulated",
+        "audit": Audit(passed=True),
+        "ages": Ages(min=0, max=MAX_AGE),
+        "tasks": ["words", "sentences"],
+        "metrics": Evaluation(speaker=perfect),
+    }
+    return ArticulationScorer(Bundle(bundle.folder, bundle.info.model_copy(update=waived)))
 
 
 def screen(panel: Panel, manifest: Path) -> tuple[list[Response], dict[str, Assessment]]:

@@ -139,7 +139,7 @@ class Batches(torch.utils.data.IterableDataset):
         if rng.random() < (0.2 if room < 2 * SAMPLE_RATE else 0.7):
             return self._splicer.words(recording, room - 3000, rng)
         piece = self._word(recording, rng)
-        while room - len(piece.samples) > 1.3 * SAMPLE_RATE:
+        while room - len(piece.samples) > 1.3 * SAMPLE_RATE and rng.random() < 0.85:
             piece = piece.then(self._word(recording, rng), rng.randrange(4000))
         return piece
 
@@ -152,7 +152,7 @@ class Batches(torch.utils.data.IterableDataset):
                 word = self._splicer.words(recording, 0, rng)
             if word.marks[-1].end - word.marks[0].start > 0.25 * SAMPLE_RATE:
                 break
-        return without_a_consonant(word, rng) if rng.random() < 0.16 else word
+        return without_a_consonant(word, rng) if rng.random() < 0.2 else word
 
     def _noise(self, room: int, rng: random.Random) -> Piece:
         sound = rng.choice(self._non_speech)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ from training.articulation.acoustic.losses import imitation_loss, phone_loss, su
 from training.articulation.acoustic.splicing import Recording
 
 WARM_UP = 0.06
+NEW_LAYERS_RATE = 1.5e-3
+"""The head starts from nothing, and must find its feet before it drags the encoder about."""
 CHECKS = 5
 
 
@@ -79,20 +82,24 @@ class Trainer:
         learners = torch.nn.ModuleList([self.network])
         teacher = networks.load(plan.teacher).to(self._device) if plan.teacher else None
         if teacher:
+            self.network.stop_dropout()  # Soft targets are regulariser enough.
             widths = (2 * n.conv1.out_features for n in (self.network, teacher))
             learners.append(torch.nn.Linear(*widths).to(self._device))
         cuda = self._device.type == "cuda"
-        optimiser = torch.optim.AdamW(
-            learners.parameters(), betas=(0.9, 0.98), weight_decay=0.02, fused=cuda
-        )
+        groups: list[dict[str, Any]] = [{"params": []}, {"params": []}]
+        for name, parameter in learners.named_parameters():
+            groups[name.startswith(("0.head_", "1."))]["params"].append(parameter)
+        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=cuda)
         loader = torch.utils.data.DataLoader(
             self._batches, batch_size=None, num_workers=plan.workers, pin_memory=cuda
         )
+        batches = iter(loader)
         started, checked = time.monotonic(), 0
-        for step, host_batch in zip(itertools.count(1), loader):
+        for step, host_batch in enumerate(batches, 1):
             progress = min((time.monotonic() - started) / (60 * plan.minutes), 1)
-            rate = min(progress / WARM_UP, (1 + math.cos(math.pi * progress)) / 2)
-            optimiser.param_groups[0]["lr"] = plan.learning_rate * rate
+            decay = (1 + math.cos(math.pi * progress)) / 2
+            optimiser.param_groups[0]["lr"] = plan.learning_rate * min(progress / WARM_UP, decay)
+            optimiser.param_groups[1]["lr"] = NEW_LAYERS_RATE * min(step / 30, decay)
             loss = self._loss(host_batch, learners, teacher)
             optimiser.zero_grad()
             loss.backward()
@@ -122,7 +129,7 @@ class Trainer:
                 likeness = functional.cosine_similarity(learners[1](encoded), taught, dim=2).mean()
         loss = supervised_loss(outputs, batch, host_batch.label_counts)
         if teacher:
-            return loss / 2 + imitation_loss(outputs, taught_outputs) + 2 * (1 - likeness)
+            return loss / 2 + imitation_loss(outputs, taught_outputs) + 1 - likeness
         return loss
 
     @torch.no_grad()
@@ -134,8 +141,7 @@ class Trainer:
             torch.manual_seed(0)
             for (kind, host), harsh in itertools.product(self._checks.items(), (False, True)):
                 batch = self._on_device(host)
-                with self._mixed_precision():
-                    logits = self.network(self._augment(batch, harsh=harsh))[0]
+                logits = self.network(self._augment(batch, harsh=harsh))[0]
                 loss = phone_loss(logits, batch.labels, host.label_counts)
                 per_phone = loss.item() * logits[..., 0].numel() / host.label_counts.sum().item()
                 losses.append(f"/{per_phone:.3f}" if harsh else f" {kind} {per_phone:.3f}")

@@ -4,12 +4,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from training.articulation.acoustic.batches import NO_SPEECH, Batch
+from training.articulation.acoustic.batches import NO_SPEECH, RIGHT_FROM, Batch
 from training.articulation.acoustic.network import BLANK
 
 WILDCARD_COST = 1.0
 """For each frame. Without it a doubted phone would swallow its neighbours' frames too."""
-RATING_WEIGHT = 4.0
+FRAME_WEIGHT = 0.4
+RATING_WEIGHT = 2.0
 TEMPERATURE = 2.0
 
 Outputs = tuple[Tensor, Tensor, Tensor]
@@ -30,6 +31,17 @@ def phone_loss(logits: Tensor, labels: Tensor, label_counts: Tensor) -> Tensor:
     return (loss - surplus + surplus.detach()) / (count * frames)
 
 
+def frame_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """Ties each phone to its place. By CTC alone, the first is named in the silence before it."""
+    spoken = (batch.frame_phones != NO_SPEECH).float()
+    silent = 1 - functional.max_pool1d(spoken, 5, stride=1, padding=2)
+    named = (
+        logits[..., :BLANK].log_softmax(-1).gather(2, batch.frame_phones.clamp(min=0)[..., None])
+    )
+    blank = logits.log_softmax(-1)[..., BLANK]
+    return -(named[..., 0] * (batch.frame_ratings >= RIGHT_FROM / 2) + blank * silent).mean()
+
+
 def supervised_loss(outputs: Outputs, batch: Batch, label_counts: Tensor) -> Tensor:
     phones, ratings, speech = outputs
     spoken = batch.frame_phones != NO_SPEECH
@@ -40,6 +52,7 @@ def supervised_loss(outputs: Outputs, batch: Batch, label_counts: Tensor) -> Ten
     speech_loss = functional.binary_cross_entropy_with_logits(speech, spoken.float())
     return (
         phone_loss(phones, batch.labels, label_counts)
+        + FRAME_WEIGHT * frame_loss(phones, batch)
         + RATING_WEIGHT * rating_loss
         + 0.2 * speech_loss
     )

@@ -73,6 +73,10 @@ class PhoneNetwork(nn.Module):
         self.head_context = FrameConvolution(2 * width, HEAD_WIDTH, HEAD_FRAMES)
         self.head_output = nn.Linear(HEAD_WIDTH, 2 * PHONE_COUNT + 2)
 
+    def stop_dropout(self) -> None:
+        for layer in self.layers:
+            layer.dropout = nn.Identity()
+
     def encode(self, log_mel: Tensor) -> Tensor:
         """The last two layers side by side, for each 20 ms of (batch, frames, BANDS)."""
         x = functional.gelu(self.conv2(functional.gelu(self.conv1(log_mel))))
@@ -92,7 +96,7 @@ class PhoneNetwork(nn.Module):
 
 
 def from_whisper(name_or_file: str, layers: int) -> PhoneNetwork:
-    """The first `layers` of a Whisper encoder: a hub model's name, or its safetensors file."""
+    """A Whisper encoder, cut or grown to `layers`, from a hub name or a safetensors file."""
     if not Path(name_or_file).is_file():
         from huggingface_hub import hf_hub_download
 
@@ -104,6 +108,12 @@ def from_whisper(name_or_file: str, layers: int) -> PhoneNetwork:
     weights["positions"] = weights["embed_positions.weight"][:WINDOW_STEPS]
     for name in ("conv1.weight", "conv2.weight"):
         weights[name] = weights[name].transpose(1, 2).flatten(1)
+    for added in (i for i in range(layers) if f"layers.{i}.fc1.bias" not in weights):
+        # A copy of the layer before it, which adds nothing until it has learnt to.
+        before = f"layers.{added - 1}."
+        for name in [name for name in weights if name.startswith(before)]:
+            silent = ".out_proj." in name or ".fc2." in name
+            weights[name.replace(before, f"layers.{added}.")] = weights[name] * (not silent)
     for attention in (f"layers.{i}.self_attn" for i in range(layers)):
         weights[f"{attention}.k_proj.bias"] = torch.zeros_like(weights[f"{attention}.q_proj.bias"])
         for kind in ("weight", "bias"):

@@ -1,4 +1,4 @@
-"""`python -m training.articulation.acoustic`: the steps that rebuild the acoustic model."""
+"""`python -m training.articulation`: the steps that rebuild the shipped bundle."""
 
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ NEW = click.Path(path_type=Path)
 
 @click.group()
 def main() -> None:
-    """Rebuild the articulation bundle's acoustic model."""
+    """Rebuild the articulation bundle from public corpora and a Whisper model."""
 
 
 @main.command()
@@ -61,6 +61,19 @@ def export(checkpoint: Path, onnx_file: Path) -> None:
     from training.articulation.acoustic.export import export
 
     export(network.load(checkpoint), onnx_file)
+
+
+@main.command()
+@click.argument("corpora", type=FOLDER)
+@click.argument("work", type=FOLDER)
+@click.argument("onnx_file", type=FILE)
+@click.argument("out", type=NEW)
+def ship(corpora: Path, work: Path, onnx_file: Path, out: Path) -> None:
+    """Fit the verdict models on an acoustic model, evaluate the whole, and write the bundle."""
+    from training.articulation import shipping
+
+    bundle = shipping.ship(shipping.fit_models(corpora, work, onnx_file), corpora, work, out)
+    click.echo(bundle.info.metrics.model_dump_json(indent=2))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""The articulation bundle's accuracy: `python -m benchmarks.accuracy CORPORA`."""
