@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import math
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
@@ -186,6 +187,10 @@ def _job(
 ) -> Job:
     from edge_agent.settings import load_settings
 
+    if math.isnan(options["sensitivity"] or 0):
+        raise InputError("--sensitivity takes a number above 0, up to 1")
+    if options["recipe"] not in PAPER_RECIPES and (feature_set or settings or classifiers):
+        raise InputError("--set, --setting and --classifier are for the papers' recipes")
     features = dict(map(_setting, settings)) | ({"set": feature_set.lower()} if feature_set else {})
     return Job(
         features=features,

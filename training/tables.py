@@ -16,9 +16,11 @@ from training.extraction import report_left_out
 
 # Who the speaker is, or where the row stands, must never reach a model.
 _NOT_A_FEATURE = re.compile(
-    r"(speaker|child|label|split|text|phones|scores|diagnosis|class|group|target|file|filename"
-    r"|name|index|row|no\.?|#|unnamed: \d+|(.*[\W_])?(id|age|sex|gender)([\W_].*)?)?"
+    r"|split|text|phones|scores|name|index|row|no\.?|#|unnamed: \d+|y|dob|year|take|trial|filename"
+    r"|(.*[\W_])?(id|age(in)?(months|years)?|sex|gender|male|female|speaker|child|subject|participant"
+    r"|session|site|school|file|label|class|diagnosis|target)([\W_].*)?|group"
 )
+_GROUPED_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _LARGEST = float(np.finfo(np.float32).max)
 
 log = logging.getLogger(__name__)
@@ -46,6 +48,7 @@ def read_features(rows: Sequence[ManifestRow], label_column: str) -> FeatureTabl
         raise InputError(
             f"{rows[0].source.where}: the table has neither a `path` column nor columns of numbers"
         )
+    _check_decimal_marks(rows, list(columns))
     others = ", ".join(name for name in header if name and name not in columns)
     log.info(printable(f"Using {len(columns)} columns as features, and not: {others}"))
     names, values = tuple(columns), np.column_stack(list(columns.values()))
@@ -58,6 +61,23 @@ def read_features(rows: Sequence[ManifestRow], label_column: str) -> FeatureTabl
     report_left_out(left_out, len(rows))
     kept = list(compress(rows, whole.tolist()))
     return FeatureTable(kept, names, values[whole].astype(np.float32), left_out)
+
+
+def _check_decimal_marks(rows: Sequence[ManifestRow], names: Sequence[str]) -> None:
+    """Features can run into the thousands, so 2,066 is a fraction only among decimal commas."""
+    commas = [(row, name) for row in rows for name in names if "," in row.source.text(name)]
+    if not commas:
+        return
+    decimal_commas = not all(
+        _GROUPED_THOUSANDS.fullmatch(row.source.text(name)) for row, name in commas
+    )
+    points = ((row, name) for row in rows for name in names if "." in row.source.text(name))
+    for row, name in points if decimal_commas else commas:
+        if _GROUPED_THOUSANDS.fullmatch(cell := row.source.text(name)):
+            raise InputError(
+                f"{row.source.where}: {name} is {cell!r}, which may be a fraction or "
+                "thousands; save the table with one decimal mark and no thousands separator"
+            )
 
 
 def _numbers(rows: Sequence[ManifestRow], name: str) -> NDArray[np.float64] | None:

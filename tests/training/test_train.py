@@ -269,6 +269,17 @@ def test_a_table_is_evaluated_without_age_sex_or_row_numbers(job):
         train_on(rows, job)
 
 
+@pytest.mark.parametrize(("mark", "cell"), [(".", "2,066"), (",", "2.066")])
+def test_a_table_with_thousands_separators_is_not_misread(job, mark, cell):
+    rows = table_rows(dataset())
+    expected = train_on(rows, job).threshold
+    rows = [{key: str(value).replace(".", mark) for key, value in row.items()} for row in rows]
+    assert train_on(rows, job).threshold == expected
+    rows[0]["f1"] = cell
+    with pytest.raises(InputError, match=r"line 2: f1 .* a fraction or thousands"):
+        train_on(rows, job)
+
+
 def test_ultrasuite_beats_the_baseline(corpora, job):
     evaluated = train(
         replace(job, manifest=corpora / "tables/ultrasuite.csv.gz", classifiers=("rbf-network",))
