@@ -1,6 +1,7 @@
 """A screening led by pictures and an adult. No I/O: events in, effects out."""
 
 from collections.abc import Sequence
+from statistics import median_low
 from typing import Literal
 
 from edge_agent.mqtt.schemas.results import Reason, SpeechTask
@@ -26,6 +27,8 @@ LEAD_IN_AFTER_CUE_S = 0.08
 """A sound that starts sooner may be the cue's tail, or a word without its beginning."""
 LEAD_IN_AFTER_PICTURE_S = 0.3
 """Nobody names a picture sooner, so such a sound belongs to the one before."""
+BYSTANDER_DB = 18.0
+"""A sound this far below the child's usual answer is somebody else in the room."""
 WAIT_AFTER_OVERLAP_S = 2.0
 LONGEST_ANSWER_S = 35.0
 GIVE_UP_S = 60.0
@@ -55,6 +58,8 @@ class GuidedScreening:
         self._least_lead_in_s = 0.0
         self._overlapped = False
         self._unanswered = 0
+        self._level_db = 0.0
+        self._answer_levels_db: list[float] = []
 
     @property
     def item(self) -> Item:
@@ -89,11 +94,11 @@ class GuidedScreening:
                 return self._tick(tick)
             case ev.Presented(turn), "presenting" if turn == self.turn:
                 self._enter("echo" if self._may_echo else "listening")
-            case ev.Uttered(lead_in_s), "listening":
-                if lead_in_s >= self._least_lead_in_s:
-                    return [ev.Score(self.item.prompt)]
-                self._overlapped, self._quiet_s = bool(self.cues), 0.0
+            case ev.Uttered() as uttered, "listening":
+                return self._hear(uttered)
             case ev.Scored(response), "listening":
+                if response.answer.status == "scored":
+                    self._answer_levels_db.append(self._level_db)
                 return self._answer(response, [ev.Keep(self.record.index)])
             case ev.Tap(button, index), _ if index == self.record.index:
                 return self._tap(button)
@@ -138,6 +143,15 @@ class GuidedScreening:
             case "confirming" if self._phase_s > ABANDONED_S:
                 return self._publish("unconfirmed")
         return []
+
+    def _hear(self, uttered: ev.Uttered) -> list[Effect]:
+        levels, self._level_db = self._answer_levels_db, uttered.level_db
+        if len(levels) >= 2 and uttered.level_db < median_low(levels) - BYSTANDER_DB:
+            return []
+        if uttered.lead_in_s < self._least_lead_in_s:
+            self._overlapped, self._quiet_s = bool(self.cues), 0.0
+            return []
+        return [ev.Score(self.item.prompt)]
 
     def _has_waited(self, speaking: bool) -> bool:
         wait_s = min(self._wait_s, WAIT_AFTER_OVERLAP_S) if self._overlapped else self._wait_s
@@ -225,6 +239,7 @@ class GuidedScreening:
 
     def _pause(self, cause: PauseCause) -> list[Effect]:
         self.pause_cause, self._unanswered = cause, 0
+        self._answer_levels_db.clear()  # the child may come back to another seat
         self._enter("paused")
         return [ev.Forget()]
 

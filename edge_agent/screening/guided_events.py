@@ -29,6 +29,7 @@ class Presented:
 class Uttered:
     lead_in_s: float
     """The quiet before it, since audio was last forgotten."""
+    level_db: float = 0.0
 
 
 @dataclass(frozen=True)
