@@ -22,7 +22,7 @@ export function digitField(id, most, onEnter, format = (digits) => digits) {
   );
   keypad.onmousedown = (event) => event.preventDefault(); // the field keeps the focus
   field.oninput = () => set(digits());
-  field.onkeydown = (event) => event.key === "Enter" && onEnter(digits());
+  field.addEventListener("keydown", (event) => event.key === "Enter" && onEnter(digits()));
   // Typing reaches the field wherever the focus is.
   addEventListener("keydown", (event) => /^\d$/.test(event.key) && isShown(field) && field.focus());
 }
@@ -41,10 +41,10 @@ export function watchKeys(onScan) {
       event.preventDefault();
       event.stopPropagation();
       onScan(burst);
-      burst = "";
     } else {
       pressShortcut(event);
     }
+    if (event.key === "Enter" || event.key === "Tab") burst = "";
   };
   addEventListener("keydown", listener, { capture: true });
 }
