@@ -20,7 +20,7 @@ from dashboard.storage.children import ensure_site
 from dashboard.storage.models import Alias, Child, Journal, Kiosk, Result, SetAside
 from dashboard.text import one_line
 from edge_agent.mqtt.schemas import results
-from edge_agent.mqtt.schemas.control import Status
+from edge_agent.mqtt.schemas.control import JournalSpan, Status
 from edge_agent.mqtt.schemas.topics import Topic
 
 MAX_MESSAGE_BYTES = 1_000_000
@@ -98,7 +98,7 @@ def _numbering(topic: Topic, payload: bytes) -> results.JournalEntry | None:
 def store(session: Session, batch: Sequence[Incoming]) -> Changes:
     changes = Changes()
     arrived: dict[journals.Key, dict[int, str | None]] = defaultdict(dict)
-    spans = {}
+    spans: dict[journals.Key, JournalSpan] = {}
     for topic, payload, content in batch:
         if isinstance(content, Unusable):
             _set_aside(session, topic, payload, content)

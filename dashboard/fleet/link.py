@@ -23,7 +23,7 @@ from edge_agent.mqtt.schemas.connection import Connection, Incoming, TooLargeErr
 from edge_agent.mqtt.schemas.control import Command, Receipt, Reply
 from edge_agent.mqtt.schemas.topics import Topic
 
-BATCH = 500
+BATCH = 200
 MAX_WAITING = 1_000
 TICK_S = 0.25
 REPLY_WITHIN_S = 10.0
@@ -87,7 +87,7 @@ class Link:
         self._replies[key] = queue.SimpleQueue()
         try:
             topic = Topic(kiosk.site, kiosk.device, "command")
-            if not kiosk.online or self._connection.publish(topic, command) is None:
+            if not kiosk.connected or self._connection.publish(topic, command) is None:
                 raise Refused("That kiosk is not connected.")
             return self._replies[key].get(timeout=REPLY_WITHIN_S)
         except queue.Empty:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, cast, get_args
+from unicodedata import normalize
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -72,6 +73,7 @@ def make_plan(session: Session, site: str, table: Table, answers: Mapping[str, s
         order = cast(dates.Order, answers["order"])
     steps = [Step(f"row{at}", read_entry(row, order)) for at, row in enumerate(table.rows)]
     known = session.scalars(select(Child).filter_by(site=site).order_by(Child.id)).all()
+    _unify_classes([step.entry for step in steps], [child.class_name for child in known])
     _refuse_repeats([step.entry for step in steps if not step.entry.error])
     _match([step for step in steps if not step.entry.error], list(known), answers)
     for step in steps:
@@ -79,6 +81,15 @@ def make_plan(session: Session, site: str, table: Table, answers: Mapping[str, s
             _describe(step, step.child)
     absent = {child for child in known if child.on_roster} - {step.child for step in steps}
     return Plan(steps, order, question, len(absent))
+
+
+def _unify_classes(entries: list[Entry], existing: list[str]) -> None:
+    """`OTTERS` and `Otters.` are the class `Otters`, if that is the usual spelling."""
+    spellings = Counter([*existing, *(entry.class_name for entry in entries)]).most_common()
+    keys = {name: normalize("NFKC", name).casefold().rstrip(".") for name, _ in spellings}
+    usual = {keys[name]: name for name, _ in reversed(spellings)}
+    for entry in entries:
+        entry.class_name = usual[keys[entry.class_name]]
 
 
 def _refuse_repeats(entries: list[Entry]) -> None:

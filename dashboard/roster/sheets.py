@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
 from itertools import islice
+from statistics import mode
 
 import charset_normalizer
 
@@ -15,12 +16,15 @@ from dashboard.roster.columns import MISSING, Column, recognise
 from dashboard.text import one_line
 
 MAX_FILE_BYTES = 5_000_000
-MAX_UNPACKED_BYTES = 30_000_000
+MAX_UNPACKED_BYTES = 20_000_000
 MAX_ROWS = 5_000
+_MAX_ELEMENTS = 600_000
+"""Of XML: about 200,000 cells. Memory follows this, not the bytes."""
+_DELIMITERS = ",;\t|"
 _MAX_COLUMNS = 200
 _MAX_SHEETS = 100
 _HEADER_WITHIN_ROWS = 30
-_MAX_LINES = 4 * MAX_ROWS
+_MAX_LINES = 70_000
 """With the empty ones, of which a formatted sheet may have a million."""
 
 _Lines = Iterable[tuple[int, Sequence[object]]]
@@ -61,8 +65,8 @@ def read_table(data: bytes) -> Table:
 def _text_tables(data: bytes) -> list[Table]:
     text = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if text is None:
-        raise Refused("This is not a CSV or .xlsx file. In your spreadsheet, save it as one.")
-    for delimiter in ",;\t|":
+        raise Refused("This file cannot be read as text. Save it as “CSV UTF-8” or .xlsx.")
+    for delimiter in _DELIMITERS:
         if table := _table(_csv_lines(str(text), delimiter), "Row", MAX_ROWS):
             return [table]
     return []
@@ -81,13 +85,7 @@ def _workbook_tables(data: bytes) -> list[Table]:
     import openpyxl
 
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            # zipfile never unpacks more than the size that a member declares.
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise Refused(
-                    f"The workbook unpacks to more than {MAX_UNPACKED_BYTES / 1e6:g} MB. "
-                    "Save only the roster's sheet."
-                )
+        _check_size(data)
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
         if len(sheets) > _MAX_SHEETS:
@@ -111,6 +109,23 @@ def _workbook_tables(data: bytes) -> list[Table]:
     return list(tables.values())
 
 
+def _check_size(workbook: bytes) -> None:
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        members, elements = archive.infolist(), 0
+        unpacked = sum(member.file_size for member in members)
+        packed_as_usual = all(member.compress_type <= zipfile.ZIP_DEFLATED for member in members)
+        if unpacked <= MAX_UNPACKED_BYTES and packed_as_usual:
+            for member in members:
+                with archive.open(member) as file:
+                    xml = file.read(member.file_size)  # a member may understate its size
+                elements += xml.count(b"<") - xml.count(b"</")
+            if elements <= _MAX_ELEMENTS:
+                return
+    raise Refused(
+        "The workbook unpacks to more than a roster can need. Save only its sheet, as CSV."
+    )
+
+
 def _table(lines: _Lines, where: str, room: int) -> Table | None:
     lines = iter(lines)
     for _, cells in islice(lines, _HEADER_WITHIN_ROWS):
@@ -119,25 +134,34 @@ def _table(lines: _Lines, where: str, room: int) -> Table | None:
             break
     else:
         return None
-    rows = []
+    width, filled = len(cells), []
     for number, cells in lines:
         texts = _texts(cells)
         if texts and texts != header:
-            found = {name: texts[at] if at < len(texts) else "" for name, at in columns.items()}
-            # A workbook's cells cannot slip sideways, as those of a CSV file can.
-            slipped = isinstance(cells, list) and _slipped(cells, len(texts), len(header))
-            rows.append(Row(f"{where} {number}", found, slipped))
-        if len(rows) > room or (texts and number > _MAX_LINES):
+            filled.append((number, cells, texts))
+        if len(filled) > room:
             raise Refused(f"The file has more than {MAX_ROWS:,} rows. Import one site at a time.")
-        if number > 10 * _MAX_LINES:
-            raise Refused("The file ends in a great many empty rows. Delete them, and try again.")
+        if number > _MAX_LINES:
+            raise Refused("The file has a great many empty rows. Delete them, and try again.")
+    width = max(width, mode([len(cells) for _, cells, _ in filled] or [0]))
+    rows = [
+        Row(
+            f"{where} {number}",
+            {name: texts[at] if at < len(texts) else "" for name, at in columns.items()},
+            # A workbook's cells, which come as a tuple, cannot slip sideways.
+            slipped=isinstance(cells, list)
+            and (len(texts) > len(header) or _slipped(cells, width)),
+        )
+        for number, cells, texts in filled
+    ]
     ignored = [text for at, text in enumerate(header) if text and at not in columns.values()]
     return Table(rows, [header[at] for at in sorted(columns.values())], ignored)
 
 
-def _slipped(cells: list[str], filled: int, width: int) -> bool:
-    """An unquoted comma adds a cell; an open quote swallows the rows below into one."""
-    return filled > width or (len(cells) < width and "\n" in cells[-1])
+def _slipped(cells: list[str], width: int) -> bool:
+    """An unquoted comma adds a cell; an open quote swallows the rows below into the last one."""
+    swallowed = "\n" in cells[-1] and sum(map(cells[-1].count, _DELIMITERS)) >= width - 1
+    return len(cells) > width or swallowed
 
 
 def _texts(cells: Sequence[object]) -> list[str]:

@@ -1,9 +1,9 @@
 """A site's children, their consents, and how far each has come."""
 
-from datetime import date
-from typing import Literal, NamedTuple
+from datetime import date, datetime
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import and_, func, select
+from sqlalchemy import Row, Select, and_, func, select, true
 from sqlalchemy.orm import Session
 
 from dashboard import clock
@@ -80,23 +80,47 @@ def set_consent(
 
 def standings(session: Session, site: Site, former: bool = False) -> list[Standing]:
     """Everyone on the roster, and with `former` those who have left it, by class and name."""
-    query = select(Child, Result).filter(Child.site == site.name)
-    query = query.outerjoin(
-        Result,
-        and_(Result.site == Child.site, Result.current == True, Result.child_id == Child.id),  # noqa: E712
-    )
+    query = _with_current_results(site, Child, Result)
     rows = session.execute(query if former else query.filter(Child.on_roster))
-    today = date.today()
-    found = [_standing(child, result, site, today) for child, result in rows]
+    today, found = date.today(), []
+    for child, result in rows:
+        tried = (result.at, result.standing) if result else (None, None)
+        state = _progress(site, today, child.consent, child.rescreen_on, *tried)
+        found.append(Standing(child, result, *state))
     return sorted(found, key=lambda row: (row.child.class_name, row.child.name.casefold()))
 
 
-def _standing(child: Child, result: Result | None, site: Site, today: date) -> Standing:
-    starts = [day for day in (site.round_start, child.rescreen_on) if day and day <= today]
-    in_round = result is not None and (not starts or result.at >= clock.start_of(max(starts)))
-    progress: Progress = "another_try" if in_round else "left"
-    if result and in_round and result.standing != "could_not_screen":
-        progress = "done"
-    elif child.consent != "yes":
-        progress = "no_consent"
-    return Standing(child, result, in_round, progress)
+def roll_call(session: Session, site: Site) -> list[tuple[Progress, Row]]:
+    """The little that a page which keeps reloading needs, without whole records."""
+    standing = func.coalesce(Result.decision, Result.outcome)
+    deciding = (Child.consent, Child.rescreen_on, Result.at, standing)
+    shown = (Child.id, Child.name, Child.class_name, Result.outcome, Result.why)
+    query = _with_current_results(site, *deciding, *shown).filter(Child.on_roster)
+    today = date.today()
+    return [
+        (_progress(site, today, *row[:4])[1], row)
+        for row in session.execute(query.order_by(Child.class_name, Child.name)).all()
+    ]
+
+
+def _with_current_results(site: Site, *wanted: Any) -> Select:
+    current = and_(Result.site == Child.site, Result.current == true(), Result.child_id == Child.id)
+    query = select(*wanted).select_from(Child).outerjoin(Result, current)
+    return query.filter(Child.site == site.name)
+
+
+def _progress(
+    site: Site,
+    today: date,
+    consent: Consent,
+    rescreen_on: date | None,
+    at: datetime | None,
+    standing: str | None,
+) -> tuple[bool, Progress]:
+    starts = [day for day in (site.round_start, rescreen_on) if day and day <= today]
+    in_round = at is not None and (not starts or at >= clock.start_of(max(starts)))
+    if in_round and standing != "could_not_screen":
+        return True, "done"
+    if consent != "yes":
+        return in_round, "no_consent"
+    return in_round, "another_try" if in_round else "left"

@@ -32,6 +32,7 @@ class Database:
         state_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.ledger = Ledger(state_dir / "erasures.jsonl")
         self.engine = connect(url or sqlite_url(state_dir / SQLITE_FILE))
+        self._lockless = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         self._writer = threading.RLock()
         try:
             migrate(self.engine)
@@ -39,7 +40,8 @@ class Database:
             raise Refused(f"cannot open the database: {error.orig}") from error
 
     def read(self) -> Session:
-        return Session(self.engine, autoflush=False)
+        """Holds no lock between queries: a reader may go on to write while `scrub` waits."""
+        return Session(self._lockless, autoflush=False)
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -59,8 +61,7 @@ class Database:
 
     def scrub(self) -> bool:
         """Rewrite the files without what was deleted. False if a reader kept old pages alive."""
-        with self._writer, self.engine.connect() as connection:
-            connection.execution_options(isolation_level="AUTOCOMMIT")
+        with self._writer, self._lockless.connect() as connection:
             if self.engine.name != "sqlite":
                 connection.exec_driver_sql(f"VACUUM (FULL, ANALYZE) {_PERSONAL_TABLES}")
                 return True

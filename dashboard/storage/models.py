@@ -1,12 +1,13 @@
 """The tables. A change here needs a migration in `migrations/versions`."""
 
 import zlib
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from sqlalchemy import BigInteger, ForeignKey, Index, MetaData, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from dashboard import clock
 from edge_agent.mqtt.schemas import control, results
 
 Role = Literal["slp", "aide"]
@@ -195,6 +196,11 @@ class Kiosk(Base):
     status_json: Mapped[str] = mapped_column(default='{"online": true}')
     """The last full status: a last will does not replace it."""
     roster_version: Mapped[int | None] = mapped_column(BigInteger)
+
+    @property
+    def connected(self) -> bool:
+        """A kiosk reports every minute. A broker that restarts sends no last will."""
+        return self.online and clock.now() - self.heard_at < timedelta(minutes=3)
 
     @property
     def status(self) -> control.Status:

@@ -90,9 +90,10 @@ def settle(session: Session, child_ids: Collection[int | None]) -> None:
         ]
         current = (screened or ordered)[-1]
         for result in ordered:
-            result.current = result is current
             overtaken = result.outcome == "could_not_screen" and result is not current
-            result.pending = result.decision is None and not overtaken
+            flags = (result is current, result.decision is None and not overtaken)
+            if flags != (result.current, result.pending):
+                result.current, result.pending = flags
 
 
 def suggested(result: Result) -> str | None:

@@ -142,7 +142,8 @@ def _save(session: Session, form: ChildForm, child: Child) -> None:
         before, answer, day = getattr(child, kind), form[kind].data, form[f"{kind}_on"].data
         # The date that the form came with belongs to the old answer.
         day = None if day == getattr(child, f"{kind}_on") else day
-        answer = "no" if answer == "unknown" and before in ("yes", "withdrawn") else answer
+        if answer == "unknown" and before in ("yes", "withdrawn"):
+            answer = "no"
         children.set_consent(parts().database.ledger, child, kind, answer, day)
         if getattr(child, kind) != before:
             log(session, f"{label}: {display.CONSENT_TEXT[getattr(child, kind)].lower()}", child.id)

@@ -7,7 +7,7 @@ from flask import Blueprint, render_template
 from flask.typing import ResponseReturnValue
 
 from dashboard.fleet import health
-from dashboard.storage.children import Standing, standings
+from dashboard.storage.children import Standing, roll_call, standings
 from dashboard.storage.models import Result
 from dashboard.web import display
 from dashboard.web.context import open_to, parts, reading, site
@@ -18,15 +18,15 @@ pages = Blueprint("overview", __name__)
 @pages.get("/")
 @open_to("aide")
 def today() -> ResponseReturnValue:
-    rows = standings(reading(), site())
+    rows = roll_call(reading(), site())
     by_class: dict[str, Counter[str]] = defaultdict(Counter)
-    for row in rows:
-        by_class[row.child.class_name][row.progress] += 1
+    for progress, row in rows:
+        by_class[row.class_name][progress] += 1
     return render_template(
         "today.html",
-        totals=Counter(row.progress for row in rows),
+        totals=Counter(progress for progress, _ in rows),
         by_class=by_class,
-        retries=[row for row in rows if row.progress == "another_try"],
+        retries=[row for progress, row in rows if progress == "another_try"],
         kiosks=health.of_site(reading(), site()),
         link=parts().link,
     )
@@ -50,7 +50,7 @@ def reports() -> ResponseReturnValue:
 
 
 def _years(row: Standing) -> int:
-    return int(display.age_on(row.child, row.result and row.result.at))
+    return int(display.age_on(row.child, row.result.at if row.result else None))
 
 
 def _outcomes(rows: list[Standing], label: Callable[[Standing], str]) -> dict[str, Counter[str]]:

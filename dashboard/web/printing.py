@@ -72,7 +72,8 @@ def classes() -> ResponseReturnValue:
 def referrals() -> ResponseReturnValue:
     """A later screening ends a referral only once an SLP has signed that one off too."""
     log_access("Printed the referral list")
-    listed = {row.child.id: at for at, row in enumerate(_rows())}
+    rows = _rows()  # held, so that each result finds its child without a query
+    listed = {row.child.id: at for at, row in enumerate(rows)}
     referred = [r for r in review.referrals(reading(), site().name) if r.child_id in listed]
     referred.sort(key=lambda result: listed[result.child_id or 0])
     return render_template("referrals.html", results=referred)
@@ -97,7 +98,8 @@ def letter(number: int) -> ResponseReturnValue:
 @pages.get("/print/letters")
 def all_letters() -> ResponseReturnValue:
     log_access("Printed letters")
-    results = [row.result for row in _rows() if row.result and row.in_round]
+    rows = _rows()
+    results = [row.result for row in rows if row.result and row.in_round]
     signed = [result for result in results if result.decision]
     return _letters(signed, unsigned=len(results) - len(signed))
 

@@ -13,7 +13,7 @@ from dashboard.storage import review
 from dashboard.storage.children import standings
 from dashboard.storage.models import Child, Result
 from dashboard.web import display
-from dashboard.web.context import fetch, log, log_access, reading, site, writing
+from dashboard.web.context import fetch, log, log_access, parts, reading, site, writing
 from dashboard.web.forms import lines, optional_date, refusals_on
 from dashboard.web.lists import matching
 from edge_agent.mqtt.schemas.results import OUTCOME_TEXT
@@ -71,14 +71,16 @@ def page(result: Result, history: list[Result], form: SignOffForm | None = None)
 @pages.route("/results/<int:number>", methods=["GET", "POST"])
 def show(number: int) -> ResponseReturnValue:
     result, form = fetch(reading(), Result, number), None
-    if request.method == "POST" and (form := SignOffForm()).validate():
-        with refusals_on(form):
-            return _sign_off(number, form)
+    if request.method == "POST":
+        form = SignOffForm()
+        if form.validate():
+            with refusals_on(form):
+                return _sign_off(number, form)
     return page(result, review.history(reading(), result.child) if result.child else [], form)
 
 
 def _sign_off(number: int, form: SignOffForm) -> ResponseReturnValue:
-    with writing(roster=True) as session:
+    with writing() as session:
         result = fetch(session, Result, number)
         if request.form.get("child") != str(result.child_id):
             raise Refused("This result has just been moved to another child. Look at it again.")
@@ -94,6 +96,8 @@ def _sign_off(number: int, form: SignOffForm) -> ResponseReturnValue:
         agreed = decision == review.suggested(result)
         log(session, "Signed a result off" if agreed else "Overrode a result", result.child_id)
         following = review.next_to_sign(session, result.site)
+    if result.child and result.child.keep_audio == "yes":
+        parts().link.roster_changed(result.site)
     if "next" not in request.form:
         flash("Signed off.")
         return redirect(url_for(".show", number=number))

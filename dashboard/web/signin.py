@@ -1,5 +1,7 @@
 """Signing in: with a password, or once with a link."""
 
+from typing import Any
+
 from flask import Blueprint, Flask, flash, redirect, render_template, request, session, url_for
 from flask.typing import ResponseReturnValue
 from flask_limiter import Limiter
@@ -73,7 +75,7 @@ def install(app: Flask) -> None:
         get_remote_address, app=app, storage_uri="memory://", strategy="moving-window"
     )
     for endpoint in ("signin.sign_in", "signin.password"):
-        view = app.view_functions[endpoint]
+        view: Any = app.view_functions[endpoint]
         # A school shares one address, so the tight limit is for each account.
         for limit, key in (("8 per 15 minutes", _account_tried), ("60 per 15 minutes", None)):
             view = limiter.limit(

@@ -61,11 +61,14 @@ def test_https_serves_while_another_client_says_nothing(tmp_path):
         port = int(dashboard.url.rpartition(":")[2])
         trust = ssl.create_default_context(cafile=registry.ca_file)
         with (
-            socket.create_connection(("127.0.0.1", port)),
+            socket.create_connection(("127.0.0.1", port)) as silent,
             closing(HTTPSConnection("127.0.0.1", port, context=trust, timeout=60)) as client,
         ):
             client.request("GET", dashboard.first_link().removeprefix(dashboard.url))
             response = client.getresponse()
+            silent.setblocking(False)
+            with pytest.raises(BlockingIOError):  # it was not waited out and dropped first
+                silent.recv(1)
     assert response.status == 200
     assert re.match("__Host-.*Secure; HttpOnly", response.headers["Set-Cookie"])
 

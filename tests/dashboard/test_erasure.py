@@ -41,6 +41,13 @@ def test_nothing_of_an_erased_child_stays_in_the_files(records):
     assert b"Other 29" in after
 
 
+def test_an_open_page_does_not_hold_up_an_erasure(records):
+    child = records.child()
+    with records.database.read() as session:
+        assert session.get(Child, child.id)
+        records.erase(child)
+
+
 def test_nothing_comes_back_by_replay_or_late(records):
     child, walk_in = records.child(), new_code()
     sent = [records.message(child.code), records.message(walk_in)]

@@ -138,6 +138,18 @@ def test_an_offline_kiosk_learns_of_a_withdrawal_after_a_broker_restart(settings
             wait_for(lambda: k1.roster.refusal(child.code))
 
 
+def test_a_sign_off_reaches_the_kiosk_that_keeps_the_audio(settings, kiosk):
+    with Dashboard(settings) as dashboard, kiosk() as k1:
+        records = Records(dashboard.database)
+        child = records.child(keep_audio="yes")
+        k1.screen(child.code)
+        [result] = wait_for(lambda: records.all(Result))
+        wait_for(lambda: k1.roster.lookup(child.code))
+        slp = Visitor(dashboard.app).sign_in(dashboard.database)
+        slp.post(f"/results/{result.id}", decision="no_concern", child=child.id, next=1)
+        wait_for(lambda: k1.roster.lookup(child.code).sign_off == "no_concern")
+
+
 def test_no_receipt_goes_out_before_the_commit(settings, kiosk, monkeypatch):
     store = intake.store
 

@@ -58,7 +58,7 @@ def test_every_page_keeps_text_as_text_and_to_the_wording_rules(slp, records):
         page = slp.get(path)
         assert "<script>" not in page, path
         assert not re.search(
-            r"(?i)\b(normal|fail|diagnos|severe|validated|None\b(?! (for|has)))", page
+            r"(?i:\b(normal|fail|diagnos|severe|validated))|None\b(?! (for|has))", page
         ), path
         assert not re.search(r'(href|action|src)="[^"]*(\d{4}-\d{4}|script|//)', page), path
     assert page.count("<h1>") == 1

@@ -114,6 +114,7 @@ def test_a_consent_for_something_else_is_not_read():
         ("1,Ada,1985-01-01,A,yes", "years old"),
         (f"1,Ada,{YEAR}-01-01,A,yes,no", "line up"),
         (f'1,Ada,{YEAR}-01-01,"A,yes\n2,Ben,{YEAR}-01-01,A,yes', "line up"),
+        (f"1,Ada,{YEAR}-01-01,A, yes,", "line up"),
         (f"1.2E+11,Ada,{YEAR}-01-01,A,yes", "as text"),
     ],
 )
@@ -124,9 +125,9 @@ def test_a_bad_row_is_named_and_the_rest_go_on(row, cause):
     assert cause in bad.error
 
 
-def bomb():
+def bomb(xml):
     with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/worksheets/sheet1.xml", b" " * (sheets.MAX_UNPACKED_BYTES + 1))
+        archive.writestr("xl/worksheets/sheet1.xml", xml)
     return file.getvalue()
 
 
@@ -140,7 +141,8 @@ def bomb():
         (lambda: b"PK\x03\x04 cut short", "cannot be read"),
         (lambda: b"a" * (sheets.MAX_FILE_BYTES + 1), "5 MB"),
         (lambda: (HEADER + ZOE * (sheets.MAX_ROWS + 1)).encode(), "5,000 rows"),
-        (bomb, "unpacks"),
+        (lambda: bomb(b" " * (sheets.MAX_UNPACKED_BYTES + 1)), "unpacks"),
+        (lambda: bomb(b"<c/>" * 1_000_000), "unpacks"),
     ],
 )
 def test_an_unusable_file_is_refused_with_its_cause(make, cause):
@@ -187,6 +189,14 @@ def test_two_children_with_one_name_stay_apart(records):
     assert records.load(twins).counts == {"new": 2}
     assert records.load(twins).counts == {"same": 2}
     assert records.plan(f"Name,DOB\nJo Kim,{YEAR}-01-01\n").counts == {"error": 1}
+
+
+def test_a_class_keeps_its_usual_spelling(on_sqlite):
+    rows = [
+        f"{n},Child {n},{YEAR}-01-0{n},{name},yes\n" for n, name in ((1, "OTTERS."), (2, "Otters"))
+    ]
+    on_sqlite.load(CLEAN + "".join(rows))
+    assert {child.class_name for child in on_sqlite.all(Child)} == {"Otters"}
 
 
 def test_rows_that_disagree_give_nobody_consent(on_sqlite):

@@ -83,8 +83,10 @@ class Records:
 
     def progress(self):
         with self.database.write() as session:
-            rows = children.standings(session, children.ensure_site(session, SITE))
-            return {row.child.name: row.progress for row in rows}
+            site = children.ensure_site(session, SITE)
+            full = {row.child.name: row.progress for row in children.standings(session, site)}
+            assert full == {row.name: state for state, row in children.roll_call(session, site)}
+            return full
 
     def plan(self, data, **answers):
         table = read_table(data if isinstance(data, bytes) else data.encode())
