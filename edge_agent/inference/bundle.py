@@ -42,6 +42,8 @@ class Evaluation(_Part):
     speaker: Metrics
     tasks: dict[SpeechTask, Metrics] = {}
     """Where tasks were evaluated apart, the gate reads these in place of `speaker`."""
+    test: Metrics | None = None
+    """On the speakers that were held out of the cross-validation too."""
 
 
 class Audit(_Part):

@@ -1,12 +1,13 @@
 """The one place that starts ONNX Runtime."""
 
 from pathlib import Path
+from typing import TypeAlias
 
 import onnxruntime  # edge_agent/__init__.py has already switched its telemetry off
 
 from edge_agent.errors import InputError
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(model: Path | bytes) -> Session:

@@ -24,6 +24,10 @@ def gate_failures(
         if task not in info.tasks:
             failures["task"] = f"The model was not evaluated on this speech task ({task})."
         failures |= _weak_figures(info.metrics.tasks.get(task, info.metrics.speaker), info.classes)
+    # Cross-validation is not enough if a large enough test set says otherwise.
+    held_out = _weak_figures(info.metrics.test, info.classes) if info.metrics.test else {}
+    if list(held_out) == ["accuracy"]:
+        failures = held_out | failures
     if age is None:
         failures["age_unknown"] = "The child's age is not known."
     elif info.ages is None:

@@ -66,7 +66,8 @@ class Panel:
         if isinstance(clip, Reason):
             return Response.unscored(prompt, clip)
         told_by_sounds = self.needs_prompts and prompt is not None and bool(prompt.words)
-        if not told_by_sounds and not self.is_speech(clip.samples):
+        # The ear knows words, not held vowels.
+        if not (told_by_sounds or clip.task == "vowel" or self.is_speech(clip.samples)):
             return Response.unscored(prompt, NO_SPEECH)
         results = [
             _NO_WORDS

@@ -86,6 +86,7 @@ def test_dialect_forms_are_reported_but_not_counted():
             7,
             "few_speakers",
         ),
+        ({"metrics": {"speaker": METRICS, "test": METRICS | {"sensitivity": 0.5}}}, 7, "accuracy"),
         ({"ages": None}, 7, "age_range"),
         ({}, 4.99, "age_range"),
         ({}, 10, "age_range"),
