@@ -9,6 +9,7 @@ Afterwards each page is timed on these records and on 1,000 results, in turns.
 
 import argparse
 import json
+import resource
 import selectors
 import shutil
 import subprocess
@@ -111,6 +112,8 @@ def main() -> None:
     parser.add_argument("--per-second", type=float, default=2_000)
     parser.add_argument("--postgres", action="store_true")
     options = parser.parse_args()
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 8192), most))
     each = options.results // options.kiosks
     with ExitStack() as stack:
         folder = Path(tempfile.mkdtemp())

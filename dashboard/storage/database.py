@@ -37,7 +37,9 @@ class Database:
         try:
             migrate(self.engine)
         except DBAPIError as error:
-            raise Refused(f"cannot open the database: {error.orig}") from error
+            self.close()
+            advice = "" if url else f"; if it is damaged, move {SQLITE_FILE}* away and restore"
+            raise Refused(f"cannot open the database: {error.orig}{advice}") from error
 
     def read(self) -> Session:
         """Holds no lock between queries: a reader may go on to write while `scrub` waits."""

@@ -41,6 +41,11 @@ def queue_length(session: Session, site: str, unmatched: bool = False) -> int:
     return session.execute(select(func.count()).select_from(some)).scalar_one()
 
 
+def children_waiting(session: Session, site: str) -> set[int | None]:
+    query = select(Result.child_id).filter_by(site=site, pending=True).distinct()
+    return set(session.scalars(query))
+
+
 def next_to_sign(session: Session, site: str) -> Result | None:
     query = _waiting(site, unmatched=False).join(Child).filter(Child.consent == "yes")
     return session.scalar(query.order_by(Result.priority, Result.id).limit(1))

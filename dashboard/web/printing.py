@@ -100,7 +100,9 @@ def all_letters() -> ResponseReturnValue:
     log_access("Printed letters")
     rows = _rows()
     results = [row.result for row in rows if row.result and row.in_round]
-    signed = [result for result in results if result.decision]
+    # An earlier result that still waits may be the more worrying one.
+    waiting = review.children_waiting(reading(), site().name)
+    signed = [result for result in results if result.decision and result.child_id not in waiting]
     return _letters(signed, unsigned=len(results) - len(signed))
 
 

@@ -6,6 +6,7 @@ import ssl
 import subprocess
 from contextlib import closing
 from http.client import HTTPSConnection
+from pathlib import Path
 
 import click
 import pytest
@@ -53,10 +54,14 @@ def test_off_loopback_the_pages_are_https():
     assert address(Settings(host="0.0.0.0", public_name="slp.test"), 443) == "https://slp.test:443"
 
 
-def test_https_serves_while_another_client_says_nothing(tmp_path):
-    registry = Registry(tmp_path / "broker")
-    cert, key = registry.server_certificate()
-    settings = Settings(state_dir=tmp_path, port=0, broker_port=0, tls_cert=cert, tls_key=key)
+@pytest.mark.parametrize("own_certificate", [False, True])
+def test_https_serves_while_another_client_says_nothing(tmp_path, monkeypatch, own_certificate):
+    registry, files = Registry(tmp_path / ("own" if own_certificate else "broker")), {}
+    if own_certificate:
+        files = dict(zip(("tls_cert", "tls_key"), registry.server_certificate(), strict=True))
+    else:  # as off loopback, where no test should listen
+        monkeypatch.setattr("dashboard.service.is_loopback", lambda _: False)
+    settings = Settings(state_dir=tmp_path, port=0, broker_port=0, **files)
     with Dashboard(settings) as dashboard:
         port = int(dashboard.url.rpartition(":")[2])
         trust = ssl.create_default_context(cafile=registry.ca_file)
@@ -97,6 +102,12 @@ def test_a_dashboard_in_use_takes_no_made_up_children(on_sqlite):
         for action in (school.seed, school.sign_in_link):
             with pytest.raises(Refused, match="made-up"):
                 action(dashboard)
+
+
+def test_the_manual_lists_every_setting():
+    manual = (Path(__file__).parents[2] / "docs/screening-week.md").read_text("utf-8")
+    table = manual.partition("## Settings")[2]
+    assert [name for name in Settings.model_fields if f"`{name}`" not in table] == []
 
 
 def test_flags_beat_variables_which_beat_the_file(tmp_path, monkeypatch):

@@ -102,6 +102,16 @@ def test_a_letter_waits_for_the_sign_off_and_follows_it(slp, records):
     assert "cold" not in letter
 
 
+def test_no_all_clear_goes_out_with_the_class_while_a_follow_up_waits(slp, records):
+    child = records.child()
+    worrying = records.result(child.code, "fronting")
+    records.sign(records.result(child.code), "no_concern")
+    assert child.name not in slp.get("/print/letters")
+    assert "still waits for you" in slp.get(f"/children/{child.id}")
+    records.sign(worrying, "no_concern", reason="Another child spoke.")
+    assert child.name in slp.get("/print/letters")
+
+
 @pytest.mark.parametrize(
     "body",
     ["${child.__class__}", "$secret", "5 $", "failed", "PASSED", "a mild case", "has a disorder",
