@@ -9,11 +9,12 @@ import threading
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, Self, TypeVar
+from typing import Self, TypeVar
 
 from edge_agent.errors import InputError
-from edge_agent.mqtt import journal_file
+from edge_agent.mqtt import journal_file, numbering
 from edge_agent.mqtt.journal_file import DamageError, checksum, is_damage
+from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.origin import Origin
 from edge_agent.mqtt.schemas.control import JournalSpan, Receipt
 from edge_agent.mqtt.schemas.results import Reason, Result, Screening
@@ -30,11 +31,6 @@ T = TypeVar("T")
 
 class JournalError(OSError):
     """The disk will not take or give back the journal."""
-
-
-class Place(NamedTuple):
-    journal: str
-    seq: int
 
 
 class Journal:
@@ -82,9 +78,9 @@ class Journal:
         with self._lock:
             kept = None if screening.child in self._erased else body
             self._unsaved[screening.id] = screening
-            place = self._write(lambda: self._insert(screening.id, kept))
+            place = self._write(lambda: numbering.insert(self._db, screening.id, kept))
             del self._unsaved[screening.id]
-            self._origin.note(*self._current())
+            self._note_progress()
         self._notify()
         return Result.model_validate_json(self._payload(screening.id, place, body))
 
@@ -171,10 +167,20 @@ class Journal:
         self._write(lambda: self._db.executemany(query, rows))
 
     def take_receipt(self, receipt: Receipt) -> None:
-        """A lower receipt than the last, as from a restored store, withdraws the difference."""
-        if self._write(lambda: self._cover(receipt)):
-            self._origin.note(*self._current())
-            self._notify()
+        """One that we cannot have earned shows that this card was put back to an older image."""
+
+        def take() -> None:
+            if not numbering.contradicts(self._db, receipt):
+                numbering.cover(self._db, receipt)
+                return
+            if receipt.journal == numbering.last_place(self._db).journal:
+                self._restart("journal_restored", "The store has entries that this journal lacks")
+            numbering.move_unreceipted(self._db, receipt.journal)
+
+        with self._lock:
+            self._write(take)
+            self._note_progress()
+        self._notify()
 
     def grow_older(self, seconds: float, keep_s: float) -> None:
         """Count running time, which no jump of the clock can hurry, and expire by it."""
@@ -215,7 +221,7 @@ class Journal:
                 raise
             self._set_aside(error)
         self._transact(self._settle)
-        self._origin.note(*self._current())
+        self._note_progress()
 
     def _set_aside(self, cause: Exception) -> None:
         """Rescue into a draft, so that a power cut on the way leaves the damage to find again."""
@@ -226,12 +232,11 @@ class Journal:
         self._db = journal_file.connect(draft)
 
         def refill() -> None:
-            self._begin_journal()
+            numbering.begin_journal(self._db, self._origin.fingerprint())
             for entry_id, screening in journal_file.rescue(self.path):
-                self._insert(entry_id, screening)
+                numbering.insert(self._db, entry_id, screening)
 
         self._transact(refill)
-        self._origin.note(*self._current())
         self._db.close()
         for old in (self.path, draft):
             overwrite(journal_file.rollback_file(old))
@@ -239,86 +244,27 @@ class Journal:
         self.path.with_name(f"journal.damaged-{secrets.token_hex(4)}").hardlink_to(self.path)
         draft.replace(self.path)
         self._db = journal_file.connect(self.path)
+        self._note_progress()
 
     def _settle(self) -> None:
         noted = self._origin.last_noted()
         rows = self._db.execute("SELECT id, seq, origin FROM journals ORDER BY number").fetchall()
-        if not rows:
-            self._begin_journal()
-            if noted and noted[1]:
-                self._restart("journal_missing", "The last journal was deleted or emptied")
+        if not rows and not (noted and noted[1]):
+            numbering.begin_journal(self._db, self._origin.fingerprint())
+        elif not rows:
+            self._restart("journal_missing", "The last journal was deleted or emptied")
         elif rows[-1][2] != self._origin.fingerprint():
-            self._begin_journal()
             self._restart("journal_copied", "This journal is a copy, by cloning or from a backup")
         elif noted and noted[1] > {name: seq for name, seq, _ in rows}.get(noted[0], 0):
-            self._begin_journal()
             self._restart("journal_restored", "This journal was put back to an earlier state")
 
     def _restart(self, code: str, cause: str) -> None:
+        numbering.begin_journal(self._db, self._origin.fingerprint())
         self._restarted = Reason(code=code, text=f"{cause}, so a new one numbers the results.")
         log.warning("%s", self._restarted.text)
 
-    def _begin_journal(self) -> None:
-        row = (secrets.token_hex(8), self._origin.fingerprint())
-        self._db.execute("INSERT INTO journals (id, origin) VALUES (?, ?)", row)
-
-    def _current(self) -> Place:
-        return Place(*self._read("SELECT id, seq FROM journals ORDER BY number DESC LIMIT 1")[0])
-
-    def _next_place(self) -> Place:
-        journal, seq = self._current()
-        self._db.execute("UPDATE journals SET seq = ? WHERE id = ?", (seq + 1, journal))
-        return Place(journal, seq + 1)
-
-    def _insert(self, entry_id: str, screening: bytes | None) -> Place:
-        query = "SELECT journal, seq FROM entries WHERE id = ?"
-        if known := self._db.execute(query, (entry_id,)).fetchone():
-            return Place(*known)
-        place = self._next_place()
-        child = json.loads(screening)["child"] if screening else None
-        self._db.execute(
-            "INSERT INTO entries (id, journal, seq, child, checksum, screening) "
-            "VALUES (?, ?, ?, ?, ?, ?)",
-            (entry_id, *place, child, checksum(screening), screening),
-        )
-        return place
-
-    def _cover(self, receipt: Receipt) -> bool:
-        """True if the receipt shows that this journal's numbers were also used elsewhere."""
-        db, name, seq = self._db, receipt.journal, receipt.seq
-        row = db.execute("SELECT seq, receipted FROM journals WHERE id = ?", (name,)).fetchone()
-        if row is None:
-            return False
-        last, receipted = row
-        query = "SELECT id FROM entries WHERE journal = ? AND seq = ?"
-        held = db.execute(query, (name, seq)).fetchone()
-        if seq > last or (held and receipt.id not in (None, held[0])):
-            return self._branch(name, last, receipted)
-        if seq != receipted:
-            db.execute(
-                "UPDATE entries SET covered_at = CASE WHEN seq <= :new THEN "
-                "(SELECT running_s FROM clock) END WHERE journal = :name "
-                "AND seq > min(:old, :new) AND seq <= max(:old, :new)",
-                {"name": name, "old": receipted, "new": seq},
-            )
-            db.execute("UPDATE journals SET receipted = ? WHERE id = ?", (seq, name))
-        return False
-
-    def _branch(self, name: str, last: int, receipted: int) -> bool:
-        """Move the entries that the store may not have to numbers that nobody else has."""
-        if name == self._current().journal:
-            self._begin_journal()
-            self._restart("journal_restored", "The store has entries that this journal lacks")
-        elif last == receipted:
-            return False
-        query = "SELECT number FROM entries WHERE journal = ? AND seq > ? ORDER BY seq"
-        for (number,) in self._db.execute(query, (name, receipted)).fetchall():
-            self._db.execute(
-                "UPDATE entries SET journal = ?, seq = ?, sent = 0 WHERE number = ?",
-                (*self._next_place(), number),
-            )
-        self._db.execute("UPDATE journals SET seq = receipted WHERE id = ?", (name,))
-        return True
+    def _note_progress(self) -> None:
+        self._origin.note(*self._guard(lambda: numbering.last_place(self._db)))
 
     def _payload(self, entry_id: str, place: Place, screening: bytes | None) -> bytes:
         head = {"type": "result" if screening else "tombstone", "device": self.device}

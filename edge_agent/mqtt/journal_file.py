@@ -13,6 +13,7 @@ FORMAT_VERSION = 1
 
 _PAGE_BYTES = 4096
 _MAX_UNREADABLE_RUN = 20_000
+# A file whose schema differs from this text is taken for damaged: any edit is a new format.
 _SCHEMA = f"""
 PRAGMA page_size = {_PAGE_BYTES};
 BEGIN;
@@ -41,6 +42,13 @@ CREATE INDEX unsent ON entries (number) WHERE NOT sent;
 CREATE INDEX by_child ON entries (child);
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
+"""
+_LAYOUT = "SELECT name, sql FROM sqlite_master WHERE name NOT GLOB 'sqlite_*' ORDER BY name"
+_MISCOUNTED = """
+SELECT 1 FROM journals
+WHERE typeof(seq) != 'integer' OR typeof(receipted) != 'integer' OR receipted NOT BETWEEN 0 AND seq
+    OR seq != (SELECT max(seq) FROM entries WHERE journal = journals.id)
+    OR typeof(origin) != 'text' OR origin GLOB '*[^0-9a-f]*'
 """
 
 
@@ -82,8 +90,12 @@ def connect(path: Path) -> sqlite3.Connection:
         if version == 0 and not db.execute("SELECT 1 FROM sqlite_master").fetchone():
             db.executescript(_SCHEMA)
         _check(db)
-    except BaseException:
+    except BaseException as error:
         db.close()
+        # Our own statements are sound, so a plain error means that SQLite misreads the file.
+        misread = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+        if misread or isinstance(error, UnicodeError):
+            raise DamageError("the tables are garbled") from error
         raise
     return db
 
@@ -93,30 +105,36 @@ def find_damage(path: Path) -> str | None:
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
             _check(db)
-    except sqlite3.Error as error:
+    except (sqlite3.Error, UnicodeError) as error:
         return str(error)
     return None
 
 
 def _check(db: sqlite3.Connection) -> None:
-    try:
-        if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
-            raise DamageError("the integrity check failed")
-        for stored, screening in db.execute("SELECT checksum, screening FROM entries"):
-            if stored != checksum(screening):
-                raise DamageError("an entry does not match its checksum")
-    except (TypeError, UnicodeError) as error:
-        raise DamageError("an entry is garbled") from error
-    except sqlite3.OperationalError as error:
-        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR:
-            raise DamageError("the tables are garbled") from error
-        raise
+    db.text_factory = bytes  # damaged text need not be UTF-8
+    with closing(_blank()) as blank:
+        blank.text_factory = bytes
+        if db.execute(_LAYOUT).fetchall() != blank.execute(_LAYOUT).fetchall():
+            raise DamageError("the tables are garbled")
+    if db.execute("PRAGMA integrity_check(1)").fetchone() != (b"ok",):
+        raise DamageError("the integrity check failed")
+    if db.execute(_MISCOUNTED).fetchone():
+        raise DamageError("the numbering is garbled")
+    for stored, screening in db.execute("SELECT checksum, CAST(screening AS BLOB) FROM entries"):
+        if stored != checksum(screening):
+            raise DamageError("an entry does not match its checksum")
+    db.text_factory = str
+
+
+def _blank() -> sqlite3.Connection:
+    db = sqlite3.connect(":memory:")
+    db.executescript(_SCHEMA)
+    return db
 
 
 def rescue(path: Path) -> Iterator[tuple[str, bytes | None]]:
     """The id and screening of every entry that is still whole, read from a copy in memory."""
-    with closing(sqlite3.connect(":memory:")) as blank:
-        blank.executescript(_SCHEMA)
+    with closing(_blank()) as blank:
         first_page = bytearray(blank.serialize()[:_PAGE_BYTES])
     # The first page is the same in every journal, but for the size and the free list.
     first_page[28:40] = bytes(12)
@@ -130,7 +148,7 @@ def rescue(path: Path) -> Iterator[tuple[str, bytes | None]]:
                     "SELECT number, id, checksum, screening FROM entries WHERE number > ? LIMIT 1",
                     (after,),
                 ).fetchone()
-            except sqlite3.Error:
+            except (sqlite3.Error, UnicodeError):
                 after, failures = after + 1, failures + 1
                 continue
             if row is None:

@@ -16,7 +16,8 @@ from edge_agent import __version__
 from edge_agent.errors import InputError
 from edge_agent.mqtt import home_assistant
 from edge_agent.mqtt.commands import CommandDesk, Obey
-from edge_agent.mqtt.journal import Journal, Place
+from edge_agent.mqtt.journal import Journal
+from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.outbox import Outbox
 from edge_agent.mqtt.roster import StoredRoster
 from edge_agent.mqtt.schemas.access import AccessError, BrokerAccess

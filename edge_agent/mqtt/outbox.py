@@ -6,7 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 
-from edge_agent.mqtt.journal import Journal, JournalError, Place
+from edge_agent.mqtt.journal import Journal, JournalError
+from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.schemas.connection import Ticket, TooLargeError
 from edge_agent.mqtt.schemas.control import Replay
 from edge_agent.mqtt.schemas.results import Reason
@@ -101,7 +102,7 @@ class Outbox:
         return True
 
     def _refuse(self, place: Place, code: str, cause: str) -> None:
-        self._refused[place] = time.monotonic() + RETRY_REFUSED_S
         if self.problem is None or self.problem.code != code:
             log.warning("%s", cause)
         self.problem = Reason(code=code, text=f"{cause}. It is kept, and will be sent again.")
+        self._refused[place] = time.monotonic() + RETRY_REFUSED_S

@@ -35,6 +35,7 @@ class Coverage:
     """All up to here."""
     last: int = 0
     beyond: set[int] = field(default_factory=set)
+    asked_until: int | None = None
     quiet_since: float = field(default_factory=time.monotonic)
 
     def add(self, seq: int) -> None:
@@ -51,6 +52,8 @@ class Coverage:
             self.beyond.remove(self.complete)
         if self.complete > before:
             self.quiet_since = time.monotonic()
+        if self.asked_until is not None and self.complete >= self.asked_until:
+            self.asked_until, self.quiet_since = None, 0  # answered in full, so ask on at once
 
     def first_gap(self) -> tuple[int, int] | None:
         wanted = range(self.complete + 1, min(self.last, self.complete + ASK_AT_ONCE) + 1)
@@ -147,5 +150,5 @@ class Subscriber:
         for (kiosk, journal), coverage in self._journals.items():
             due = now - coverage.quiet_since >= ASK_AGAIN_S and kiosk not in self._offline
             if due and (gap := coverage.first_gap()):
-                coverage.quiet_since = now
+                coverage.quiet_since, coverage.asked_until = now, gap[1]
                 self.connection.publish(kiosk, Replay(journal=journal, seq=gap[0], until=gap[1]))

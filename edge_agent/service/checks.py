@@ -133,7 +133,7 @@ def check_model(settings: Settings) -> Iterator[Finding]:
         for scorer in panel.scorers:
             scorer.score(word, prompt, SAMPLE_RATE / 2)
         timings.append(time.perf_counter() - began)
-    detail = f"{1000 * min(timings):.0f} ms to score one second of sound"
+    detail = f"{1000 * min(timings):.1f} ms to score one second of sound"
     if min(timings) > SLOW_WORD_S:
         advice = "Children will wait. Check the power supply and cooling, or use a faster board."
         yield Finding("speed", "warning", detail, advice)

@@ -1,6 +1,7 @@
 """A real, private Mosquitto on loopback."""
 
 import getpass
+import signal
 import socket
 import subprocess
 
@@ -38,6 +39,9 @@ class Mosquitto:
         return self
 
     __enter__ = start
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
 
     def kill(self):
         if self.process:

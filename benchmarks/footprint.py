@@ -1,0 +1,126 @@
+"""The daemon's start-up time, idle load and memory, with the default model and a real stream.
+
+Usage: python -m benchmarks.footprint [start] [idle] [memory]
+"""
+
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from benchmarks.timing import print_table
+from demo.children import CHILDREN
+from edge_agent.audio.files import read_audio
+from tests.support.kiosks import Daemon, ask, command, latest_status
+from tests.support.messages import Tap
+from tests.support.mosquitto import Mosquitto
+from tests.support.pulse import VirtualMicrophone
+
+PEER = (
+    "import librosa, numpy, sklearn;"
+    "librosa.feature.mfcc(y=numpy.ones(16000, 'float32'), sr=16000, n_mfcc=13)"
+)
+MODES = {
+    "headless": {"SPEECHSCREEN_KIOSK": "false"},
+    "with the page": {"SPEECHSCREEN_KIOSK": "true", "SPEECHSCREEN_KIOSK_PORT": "0"},
+}
+ROUNDS = 5
+IDLE_S = 65
+
+
+def cpu_seconds(process: psutil.Process) -> float:
+    """Its own, and that of children that have ended."""
+    return sum(process.cpu_times()[:4])
+
+
+def time_peer() -> tuple[float, float]:
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.monotonic()
+    subprocess.run([sys.executable, "-c", PEER], check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return sum(after[:2]) - sum(before[:2]), time.monotonic() - began
+
+
+def start(folder: Path, broker: Mosquitto, _: VirtualMicrophone) -> None:
+    """Best of several turns, so that the peer's compiled code is cached."""
+    timings: dict[str, list[tuple[float, float]]] = {name: [] for name in ["peer", *MODES]}
+    for _round in range(ROUNDS):
+        timings["peer"].append(time_peer())
+        for mode, variables in MODES.items():
+            began = time.monotonic()
+            with Daemon(folder / "start", broker.url, **variables) as daemon:
+                cpu_s = cpu_seconds(psutil.Process(daemon.process.pid))
+                timings[mode].append((cpu_s, time.monotonic() - began))
+    best = {name: [min(column) for column in zip(*t, strict=True)] for name, t in timings.items()}
+    rows = [
+        (name, *(f"{s:.2f} s ({s / p:.2f})" for s, p in zip(own, best["peer"], strict=True)))
+        for name, own in best.items()
+    ]
+    print_table(["Ready", "CPU (share of the peer's)", "Wall clock"], rows)
+
+
+def idle(folder: Path, broker: Mosquitto, _: VirtualMicrophone) -> None:
+    rows = []
+    for mode, variables in MODES.items():
+        with Daemon(folder / "idle", broker.url, **variables) as daemon:
+            process = psutil.Process(daemon.process.pid)
+            time.sleep(5)
+            before = cpu_seconds(process)
+            time.sleep(IDLE_S)
+            rows.append((mode, f"{(cpu_seconds(process) - before) / IDLE_S:.2%}"))
+    print_table(["Idle", "Share of a core"], rows)
+
+
+def memory_mb(process: psutil.Process) -> tuple[float, float]:
+    """Of all its processes. Their summed RSS bounds the PSS, whatever else is running."""
+    pss = rss = 0
+    for each in [process, *process.children(recursive=True)]:
+        with suppress(psutil.Error):
+            used = each.memory_full_info()
+            pss, rss = pss + used.pss, rss + used.rss
+    return pss / 1e6, rss / 1e6
+
+
+def memory(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> None:
+    child, rows = CHILDREN[0], []
+    speech = read_audio(child.recording).samples
+    for mode, variables in MODES.items():
+        with Daemon(folder / "memory", broker.url, **variables) as run, Tap(broker.access) as tap:
+            process, peaks = psutil.Process(run.process.pid), []
+            latest_status(tap, lambda status: status["online"])
+            assert ask(tap, command(age=child.age))["ok"]
+            latest_status(tap, lambda status: status["microphone"] in ("listening", "muted"))
+            with ThreadPoolExecutor() as pool:
+                pool.submit(microphone.play, speech)
+                while not tap.on("result"):
+                    peaks.append(memory_mb(process))
+                    time.sleep(0.05)
+            scored = sum(a["status"] == "scored" for a in tap.on("result")[0]["answers"])
+            peak = [f"{max(column):.0f} MB" for column in zip(*peaks, strict=True)]
+            rows.append((mode, *peak, f"{memory_mb(process)[0]:.0f} MB", scored))
+    print_table(["Memory", "Peak PSS", "Peak RSS, summed", "PSS after", "Words scored"], rows)
+
+
+def main(names: list[str]) -> None:
+    microphone = VirtualMicrophone()
+    os.environ.update(microphone.environment, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    try:
+        microphone.plug()
+        with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
+            for part in (start, idle, memory):
+                if part.__name__ in names or not names:
+                    part(folder, broker, microphone)
+    finally:
+        microphone.unplug()
+        shutil.rmtree(microphone.home, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
