@@ -83,16 +83,16 @@ class Desk:
             self.leave()
             self._handle(ev.Pause("page_gone"))
 
-    def act(self, token: str, name: str, arguments: dict[str, Any]) -> View:
+    def act(self, token: str, name: str, arguments: object) -> View:
         if self._page is None or token != self._page.token:
             raise InputError("This page is no longer connected.")
-        if name not in ACTIONS:
+        if name not in ACTIONS or not isinstance(arguments, dict):
             raise InputError("There is no such action.")
         self._marking &= time.monotonic() - self._acted_at < MARKING_LAPSES_S
         self._acted_at = time.monotonic()
         try:
             return ACTIONS[name](self, **arguments) or {}
-        except (ValidationError, TypeError):
+        except ValidationError:
             raise InputError("The page sent something that the kiosk cannot use.") from None
         finally:
             self.refresh()

@@ -106,6 +106,9 @@ class GuidedScreening:
                 return self._pause(cause)
             case ev.Resume(), "paused":
                 self._enter("waking")
+            case ev.Resume(), "confirming" if self.record.index < len(self.items):
+                self.record.stopped = None
+                self._enter("waking")
             case ev.Stop(), phase if phase != "confirming":
                 return self._stop()
             case ev.Marked() as marked, _ if 0 <= marked.index < self.record.index:

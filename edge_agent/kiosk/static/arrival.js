@@ -28,7 +28,7 @@ export async function arrive(code) {
   // A mistyped code stays, to be put right. A scan replaces it whole.
   $("code").value = answer.error ? grouped((code ?? "").slice(0, 12)) : "";
   if (answer.missing) askDetails(code, answer.missing);
-  else if (answer.error) await act("leave").then(() => write("start-notice", answer.error));
+  else if (answer.error && !$("done").hidden) act("leave");
 }
 
 export function showStart(view) {

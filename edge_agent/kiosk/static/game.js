@@ -50,6 +50,7 @@ export function showGame(next) {
   write("halt-title", title);
   write("halt-advice", advice);
   $("resume").hidden = $("shelve").hidden = isLost;
+  $("unstop").hidden = view.index === view.total;
   if (wasHidden) focusFirst($(stage));
 
   showTrail(hasAdvanced);
@@ -82,10 +83,12 @@ function showPicture() {
   const picture = view.phase === "waking" ? null : pictures[view.index];
   if ($("picture").firstChild !== picture) $("picture").replaceChildren(picture ?? "");
   const isTalking = view.phase !== "listening" && view.cues.length > 0;
+  const lastCue = view.cues.at(-1);
+  const unspoken = lastCue && !lastCue.url && !lastCue.essential;
   $("play").classList.toggle("listening", view.phase === "listening");
   $("bunny").className = `bunny ${isTalking ? "talking" : "listening"}`;
   if (view.phase === "waking") write("bubble", "Get ready…");
-  else if (view.phase === "listening" || !view.cues.length) write("bubble", "I’m listening!");
+  else if (!isTalking) write("bubble", unspoken ? lastCue.text : "I’m listening!");
 }
 
 /** The agent listens only after this has told it that the picture is up and the cues are over. */

@@ -5,6 +5,7 @@ import { act } from "./link.js";
 
 const SIGNS = { correct: "+", error: "−", uncertain: "?", unscored: "" };
 const NEXT_MARK = { none: { verdict: "error" }, error: { verdict: "correct" }, correct: null };
+const SETTLE_MS = 300;
 
 let symbols = {};
 let words = [];
@@ -16,9 +17,19 @@ export const loadSymbols = (heard) => (symbols = heard);
 export function showMarks(marks) {
   $("marks").hidden = !marks;
   // The strip follows the child, unless the SLP is in the middle of an earlier word.
-  const isBusy = position < words.length - 1 || document.activeElement.matches("#sounds select");
+  const isMarked = words[position]?.sounds.map((sound) => Boolean(sound.mark)) ?? [];
+  const isBusy =
+    position < words.length - 1 ||
+    (isMarked.includes(true) && isMarked.includes(false)) ||
+    document.activeElement.matches("#sounds select");
+  const before = position;
   words = marks ?? [];
   position = Math.max(0, Math.min(isBusy ? position : Infinity, words.length - 1));
+  // A tap that was meant for the word before must not land on this one.
+  if (position > before) {
+    $("sounds").inert = $("mark-rest").inert = true;
+    setTimeout(() => ($("sounds").inert = $("mark-rest").inert = false), SETTLE_MS);
+  }
   draw();
 }
 
@@ -71,4 +82,5 @@ $("mark-rest").onclick = () => {
   const { index, sounds } = words[position];
   const places = sounds.filter((sound) => !sound.mark).map((sound) => sound.place);
   act("mark", { index, places, mark: { verdict: "correct" } });
+  if (position < words.length - 1) move(1);
 };
