@@ -1,5 +1,6 @@
 """A labelled corpus, from a manifest, a table of features or folders, checked before any work."""
 
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,22 +19,34 @@ FEWEST_SPEAKERS = 3
 MOST_CLASSES = 20
 SPLITS = ("train", "test", "")
 
+log = logging.getLogger(__name__)
 
-def load_corpus(job: Job) -> list[ManifestRow]:
-    """All rows, `test` ones too, each with the label from the job's label column."""
+
+def load_corpus(job: Job, *, keep_unlabelled: bool = False) -> list[ManifestRow]:
+    """All rows, `test` ones too, each with the label from the job's label column.
+
+    Speakers with no label, such as a kiosk's children who are not signed off, are left out.
+    """
     source = job.manifest
     if (source / "manifest.csv").is_file():
         source = source / "manifest.csv"
     rows = _read_folders(source) if source.is_dir() else read_manifest(source, need_audio=False)
     rows = _with_labels(rows, job.label_column, source)
     _check_speakers(rows)
-    check_classes(rows, job.negative, str(source))
-    return rows
+    labelled = [row for row in rows if row.label]
+    check_classes(labelled, job.negative, str(source))
+    if keep_unlabelled:
+        return rows
+    if unlabelled := list(dict.fromkeys(row.speaker for row in rows if not row.label)):
+        log.warning(
+            "Left out %d speakers with no label, such as %r.", len(unlabelled), unlabelled[0]
+        )
+    return labelled
 
 
 def class_names(rows: Sequence[ManifestRow], negative: str) -> list[str]:
     """The negative class first."""
-    return [negative, *sorted({row.label for row in rows} - {negative})]
+    return [negative, *sorted({row.label for row in rows} - {negative, ""})]
 
 
 def check_classes(rows: Sequence[ManifestRow], negative: str, where: str) -> None:
@@ -102,11 +115,8 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> list[Pat
 
 
 def _with_labels(rows: list[ManifestRow], column: str, source: Path) -> list[ManifestRow]:
-    if not any(column in row.source.cells for row in rows):
-        raise InputError(f"{source}: no column {column!r}; name the labels' with --label-column")
-    for row in rows:
-        if not row.source.text(column):
-            raise InputError(f"{row.source.where}: the {column} is empty")
+    if not any(row.source.text(column) for row in rows):
+        raise InputError(f"{source}: no labels in a column {column!r}; see --label-column")
     return [replace(row, label=" ".join(row.source.text(column).lower().split())) for row in rows]
 
 

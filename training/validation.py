@@ -9,6 +9,8 @@ import numpy as np
 import sklearn
 from numpy.typing import NDArray
 
+from edge_agent.errors import InputError
+from training.corpus import FEWEST_SPEAKERS
 from training.estimators.base import Classes, Matrix
 from training.estimators.calibration import (
     Calibration,
@@ -78,6 +80,8 @@ def cross_validation(data: Dataset, repeats: int = 1, seed: int = 0) -> list[Tri
     trials = []
     for repeat in range(repeats):
         fold = deal_folds(data.classes, data.people, count, seed * repeats + repeat)
+        if fewest_people(data.classes, fold) < FEWEST_SPEAKERS:
+            raise InputError("too few speakers: a class must be spread over three folds of people")
         masks = [fold == each for each in range(count)]
         trials += [Trial(test, tuple(mask for mask in masks if mask is not test)) for test in masks]
     return trials
@@ -151,7 +155,7 @@ class Validation:
             return Choice(best, calibration, threshold_for_uar(concern, risk))
         people = len(set(self.data.people[rows][classes > 0]))
         return Choice(
-            best, calibration, threshold_for_sensitivity(risk[concern], people, sensitivity)
+            best, calibration, threshold_for_sensitivity(concern, risk, people, sensitivity)
         )
 
     def final_model(self, sensitivity: float | None = None) -> tuple[Model, Choice]:

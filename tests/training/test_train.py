@@ -20,6 +20,7 @@ from tests.support import free_port, require, run_cli
 from tests.support.corpus import dataset, table_rows, write_csv
 from training import extraction, parallel
 from training.cache import FILE_NAME
+from training.corpus import load_corpus
 from training.export import converters
 from training.export.parity import ExportRefused
 from training.job import Job
@@ -147,10 +148,13 @@ def test_each_task_is_evaluated_apart_and_a_stray_one_is_not_claimed(job, rows):
         (lambda rows: [*rows, rows[0] | {"split": "test"}], "both the train and the test split"),
         (lambda rows: [*rows, rows[0] | {"speaker": "T0"}], "the same person as 't0'"),
         (lambda rows: [*rows, rows[0] | {"split": "dev"}], "the split is 'dev'"),
-        (lambda rows: [*rows, rows[0] | {"label": ""}], "line 62: the label is empty"),
+        (lambda rows: [*rows, rows[0] | {"label": ""}], "line 62: speaker 't0' has two labels: ''"),
         (lambda rows: [row | {"split": "test"} for row in rows], "nothing to train on"),
         (lambda rows: [row | {"label": row["label"][0]} for row in rows], "--negative: a, t"),
-        (lambda rows: [{"path": row["path"], "speaker": "x"} for row in rows], "no column 'label'"),
+        (
+            lambda rows: [{"path": row["path"], "speaker": "x"} for row in rows],
+            "no labels in a column 'label'",
+        ),
         (lambda rows: [row | {"path": "gone.wav"} for row in rows], "none of the 60 rows"),
         (
             lambda rows: rows[:33] + [row | {"path": "x"} for row in rows[33:]],
@@ -162,6 +166,13 @@ def test_a_bad_corpus_is_refused_with_its_cause(job, rows, change, message):
     with pytest.raises(InputError, match=message):
         train_on(change(rows), job)
     assert not job.out.exists()
+
+
+def test_speakers_with_no_label_are_left_out(job, rows, caplog):
+    rows = [row | {"label": ""} if row["speaker"] == "t0" else row for row in rows]
+    assert train_on(rows, job).info.metrics.speaker.speakers == {"typical": 7, "affected": 8}
+    assert "no label, such as 't0'" in caplog.text
+    assert len(load_corpus(job, keep_unlabelled=True)) == len(rows)
 
 
 def test_an_unknown_classifier_lists_the_known(job):

@@ -165,7 +165,10 @@ def test_thresholds():
     risk = np.array([0.1, 0.2, 0.3, 0.7, 0.8, 0.9])
     assert threshold_for_uar(risk > 0.5, risk) == pytest.approx(0.5, abs=0.01)
     assert threshold_for_uar(risk > 0.5, np.full(6, 0.4)) == pytest.approx(0.4)
-    random = np.random.default_rng(0)
-    reached = [1 - threshold_for_sensitivity(random.random(60), 60, 0.9) for _ in range(300)]
+    assert threshold_for_sensitivity(risk > 0.5, risk, 3, 0.9) == pytest.approx(0.5)
+    random, concern = np.random.default_rng(0), np.arange(300) < 60
+    reached = [
+        1 - threshold_for_sensitivity(concern, random.random(300), 60, 0.9) for _ in range(300)
+    ]
     assert np.mean(np.array(reached) >= 0.9) > 0.75
     assert np.mean(reached) < 0.95

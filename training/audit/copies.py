@@ -11,7 +11,7 @@ from edge_agent.audio import Samples
 from edge_agent.audio.files import read_audio
 from edge_agent.manifest import ManifestRow
 
-_ALIKE_SIGNATURES = 0.9
+_ALIKE_SIGNATURES = 0.85
 _SAME_WAVEFORM = 0.8
 _ROWS_AT_ONCE = 512
 MOST_LISTED = 50

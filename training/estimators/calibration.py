@@ -48,15 +48,21 @@ def calibrate(scores: Matrix, classes: Classes, weights: Weights) -> Calibration
     return Calibration(float(best[0] / spread), best[1:] - best[0] * middle / spread)
 
 
-def threshold_for_sensitivity(risk: NDArray[np.floating], people: int, wanted: float) -> float:
-    """The highest threshold that should reach `wanted` on new speakers, three times in four.
+def threshold_for_sensitivity(
+    concern: NDArray[np.bool_], risk: NDArray[np.floating], people: int, wanted: float
+) -> float:
+    """A threshold that should reach `wanted` on new speakers, at least three times in four.
 
-    `risk` is that of so many `people` with a concern; each may have been tested several times.
+    So many `people` have a concern; each may have been tested several times.
     """
     # The j-th lowest of n risks is low enough if at least j of them fell in the share to be missed.
     sure_enough = bdtrc(np.arange(people), people, 1 - wanted) >= _CONFIDENCE
     may_miss = max(0, np.count_nonzero(sure_enough) - 1)
-    return float(np.sort(risk)[may_miss * len(risk) // people])
+    ranked = np.sort(risk[concern])
+    highest = ranked[may_miss * len(ranked) // people]
+    # Going halfway down to the next speaker without a concern costs no known false referral.
+    below = risk[~concern & (risk < highest)]
+    return float((highest + below.max()) / 2 if len(below) else highest)
 
 
 def threshold_for_uar(concern: NDArray[np.bool_], risk: NDArray[np.floating]) -> float:
