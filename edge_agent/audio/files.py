@@ -22,6 +22,7 @@ MAX_SECONDS = 1800
 MAX_BYTES = 1_000_000_000
 MIN_RATE, MAX_RATE = 8000, 384_000
 _BLOCK_VALUES = 1 << 19
+_UNKNOWN_LENGTH = 2**62
 _CONTAINER_SUFFIXES = {".m4a", ".aac", ".mp4", ".webm", ".3gp"}
 
 _Blocks = Generator[tuple[int, NDArray[np.float32]], None, None]
@@ -44,15 +45,14 @@ def read_audio(path: Path | str, max_seconds: float = MAX_SECONDS) -> Recording:
 def stream_audio(path: Path, max_seconds: float = MAX_SECONDS) -> Iterator[Recording]:
     """Read a file piece by piece as mono at 16 kHz, in constant memory."""
     resampler, count = None, 0
-    with closing(_decode(path)) as blocks:
+    with closing(_decode(path, max_seconds)) as blocks:
         for rate, frames in blocks:
             if not MIN_RATE <= rate <= MAX_RATE:
                 raise InputError(f"{path}: sampled at {rate} Hz; 8 to 384 kHz can be used")
             if not np.isfinite(frames).all():
                 raise InputError(f"{path}: damaged: some samples are not numbers")
             count += len(frames)
-            if count > max_seconds * rate:
-                raise InputError(f"{path}: longer than the limit of {max_seconds:g} s")
+            _check_length(path, count / rate, max_seconds)
             resampler = resampler or MonoResampler(rate, frames.shape[1])
             yield Recording(resampler.push(frames), rate)
     if resampler is None or not count:
@@ -61,7 +61,12 @@ def stream_audio(path: Path, max_seconds: float = MAX_SECONDS) -> Iterator[Recor
         yield Recording(resampler.push(frames[:0], last=True), rate)
 
 
-def _decode(path: Path) -> _Blocks:
+def _check_length(path: Path, seconds: float, max_seconds: float) -> None:
+    if seconds > max_seconds:
+        raise InputError(f"{path}: longer than the limit of {max_seconds:g} s")
+
+
+def _decode(path: Path, max_seconds: float) -> _Blocks:
     try:
         if not path.is_file():
             raise InputError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
@@ -72,20 +77,22 @@ def _decode(path: Path) -> _Blocks:
         if head[4:8] == b"ftyp" or path.suffix.lower() in _CONTAINER_SUFFIXES:
             yield from _decode_container(path)
         else:
-            yield from _decode_sound_file(path, head)
+            yield from _decode_sound_file(path, head, max_seconds)
     except soundfile.LibsndfileError as error:
         raise InputError(f"{path}: cannot be read as audio: {error.error_string}") from error
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
 
 
-def _decode_sound_file(path: Path, head: bytes) -> _Blocks:
+def _decode_sound_file(path: Path, head: bytes, max_seconds: float) -> _Blocks:
     length_at = head.find(b"data") + 4
     unfinished = head.startswith(b"RIFF") and head[length_at : length_at + 4] == bytes(4)
     with (
         _UnfinishedWav(path, length_at) if unfinished else path.open("rb") as file,
         soundfile.SoundFile(file if unfinished else file.fileno(), closefd=False) as sound,
     ):
+        if sound.frames < _UNKNOWN_LENGTH:
+            _check_length(path, sound.frames / sound.samplerate, max_seconds)
         size = _BLOCK_VALUES // sound.channels
         while len(frames := sound.read(size, dtype="float32", always_2d=True)):
             yield sound.samplerate, frames
