@@ -92,7 +92,7 @@ def fault_run(folder: Path, results: int, kills: int, seed: int) -> Report:
 
     def wait_until(database: Path, sql: str, count: int) -> None:
         def reached() -> bool:
-            assert not (agent.has_failed() or dashboard.has_failed()), log.read_text()
+            assert not any(each.has_failed() for each in (agent, dashboard)), log.read_text()
             return max(query(database, sql), default=0) >= count
 
         wait_for(reached, max(0, began + LIMIT_S - time.monotonic()))

@@ -1,6 +1,6 @@
 """The daemon's start-up time, idle load and memory, with the default model and a real stream.
 
-Usage: python -m benchmarks.footprint [start] [idle] [memory]
+Usage: python -m benchmarks.footprint [start] [idle] [memory] [faults]
 """
 
 import os
@@ -14,10 +14,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from benchmarks.timing import print_table
 from demo.children import CHILDREN
+from edge_agent.audio import SAMPLE_RATE
 from edge_agent.audio.files import read_audio
 from tests.support.kiosks import Daemon, ask, command, latest_status
 from tests.support.messages import Tap
@@ -108,13 +110,39 @@ def memory(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> No
     print_table(["Memory", "Peak PSS", "Peak RSS, summed", "PSS after", "Words scored"], rows)
 
 
+def faults(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> None:
+    """From a fault of the microphone during a screening until a subscriber has the status."""
+    room = 0.002 * np.random.default_rng(0).standard_normal(3 * SAMPLE_RATE)
+    rows = []
+    with Daemon(folder / "faults", broker.url) as _, Tap(broker.access) as tap:
+
+        def seconds_until(state: str) -> str:
+            began = time.monotonic()
+            latest_status(tap, lambda status: status.get("microphone") == state)
+            return f"{time.monotonic() - began:.1f} s"
+
+        for state, fault, mend in [
+            ("missing", microphone.unplug, microphone.plug),
+            ("frozen", microphone.freeze, microphone.thaw),
+            ("muted", lambda: None, lambda: ask(tap, command("cancel"))),
+        ]:
+            seconds_until("closed")
+            assert ask(tap, command())["ok"]
+            microphone.play(room)
+            fault()
+            noticed = seconds_until(state)
+            mend()
+            rows.append((state, noticed, seconds_until("closed")))
+    print_table(["Microphone", "Reported after", "Back after"], rows)
+
+
 def main(names: list[str]) -> None:
     microphone = VirtualMicrophone()
     os.environ.update(microphone.environment, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     try:
         microphone.plug()
         with tempfile.TemporaryDirectory() as name, Mosquitto(folder := Path(name)) as broker:
-            for part in (start, idle, memory):
+            for part in (start, idle, memory, faults):
                 if part.__name__ in names or not names:
                     part(folder, broker, microphone)
     finally:

@@ -136,9 +136,10 @@ class EmbeddedBroker:
         hashed, now = password_hash(login.password or ""), datetime.now(UTC)
         if (guest := self._guests.get(hashed)) and guest.username == login.username:
             return guest
-        for username, enrolment in self._records.clients.items():
-            if login.username not in (None, username):
-                continue
+        clients = self._records.clients
+        # A certificate needs no user name.
+        for username in clients.keys() & {login.username} if login.username else clients:
+            enrolment = clients[username]
             for credential in enrolment.credentials:
                 by_certificate = login.serial == int(credential.serial, 16)
                 by_password = hmac.compare_digest(hashed, credential.password_sha256)

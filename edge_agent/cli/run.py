@@ -68,7 +68,7 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     source = RecordedSource.from_file(audio) if audio else None
     with Service(read_settings(), source, once=True) as service:
-        result = service.screen_once(child, age, lambda: audio or _invite(service))
+        result = service.screen_once(child, age, lambda: None if audio else _invite(service))
         if as_json:
             print_json(result.model_dump(mode="json"))
         else:

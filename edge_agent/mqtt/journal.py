@@ -29,6 +29,10 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
+def is_tombstone(payload: bytes) -> bool:
+    return payload.startswith(b'{"type":"tombstone"')
+
+
 class JournalError(OSError):
     """The disk will not take or give back the journal."""
 
@@ -50,6 +54,7 @@ class Journal:
         self._reserve = state_dir / "journal.reserve"
         self._erased: set[str] = set()
         self._unsaved: dict[str, Screening] = {}
+        self._damage: Exception | None = None
         self._restarted: Reason | None = None
         try:
             make_private_folder(state_dir)
@@ -161,9 +166,13 @@ class Journal:
     def is_sent(self, entry_id: str) -> bool:
         return self._read("SELECT sent FROM entries WHERE id = ?", (entry_id,)) == [(1,)]
 
-    def mark_sent(self, places: Iterable[Place]) -> None:
-        query = "UPDATE entries SET sent = 1 WHERE journal = ? AND seq = ? AND NOT sent"
-        rows = list(places)
+    def mark_sent(self, places: Iterable[Place], tombstones: Collection[Place] = ()) -> None:
+        """An entry that was erased on its way still has its tombstone to send."""
+        query = (
+            "UPDATE entries SET sent = 1 "
+            "WHERE journal = ? AND seq = ? AND (checksum ISNULL) = ? AND NOT sent"
+        )
+        rows = [(*place, place in tombstones) for place in places]
         self._write(lambda: self._db.executemany(query, rows))
 
     def take_receipt(self, receipt: Receipt) -> None:
@@ -244,6 +253,7 @@ class Journal:
         self.path.with_name(f"journal.damaged-{secrets.token_hex(4)}").hardlink_to(self.path)
         draft.replace(self.path)
         self._db = journal_file.connect(self.path)
+        self._damage = None
         self._note_progress()
 
     def _settle(self) -> None:
@@ -278,7 +288,8 @@ class Journal:
         try:
             return self._guard(lambda: self._transact(change))
         except JournalError:
-            self._reserve.unlink(missing_ok=True)
+            with suppress(OSError):
+                self._reserve.unlink()
             return self._guard(lambda: self._transact(change))
 
     def _transact(self, change: Callable[[], T]) -> T:
@@ -287,27 +298,22 @@ class Journal:
             return change()
 
     def _guard(self, action: Callable[[], T]) -> T:
+        """Damage is mended on the way. If that fails, the next use tries again."""
         with self._lock:
-            if self._in_transaction():
-                return action()
             try:
-                try:
-                    return action()
-                except sqlite3.Error as error:
-                    if not is_damage(error):
-                        raise
-                    self._db.close()
-                    self._set_aside(error)
-                    self._notify()
-                    return action()
+                if not self._damage:
+                    try:
+                        return action()
+                    except sqlite3.Error as error:
+                        if not is_damage(error):
+                            raise
+                        self._damage = error
+                self._db.close()
+                self._set_aside(self._damage)
+                self._notify()
+                return action()
             except (sqlite3.Error, OSError) as error:
                 raise JournalError(f"{self.path}: {error}") from error
-
-    def _in_transaction(self) -> bool:
-        try:
-            return self._db.in_transaction
-        except sqlite3.ProgrammingError:
-            return False
 
     def _keep_reserve(self) -> None:
         with suppress(OSError):

@@ -4,9 +4,9 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 
-from edge_agent.mqtt.journal import Journal, JournalError
+from edge_agent.mqtt.journal import Journal, JournalError, is_tombstone
 from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.schemas.connection import Ticket, TooLargeError
 from edge_agent.mqtt.schemas.control import Replay
@@ -28,6 +28,7 @@ class Outbox:
         self._publish = publish
         self._in_flight: dict[Ticket, Place] = {}
         self._acknowledged: set[Place] = set()
+        self._tombstones: set[Place] = set()
         self._replays: dict[Place, None] = {}
         self._refused: dict[Place, float] = {}
         """When each may be tried again."""
@@ -50,9 +51,7 @@ class Outbox:
             self._refuse(place, "publish_denied", f"The broker refused a result ({refusal})")
             return
         self._acknowledged.add(place)
-        self._refused.pop(place, None)
-        if not self._refused:
-            self.problem = None
+        self._forgive(place)
 
     def disconnected(self) -> None:
         """A broker may answer an oversized message only by hanging up."""
@@ -69,7 +68,8 @@ class Outbox:
     def record(self) -> None:
         if self._acknowledged:
             with suppress(JournalError):  # remembered here, and at worst sent again next run
-                self._journal.mark_sent(self._acknowledged)
+                self._journal.mark_sent(self._acknowledged, self._tombstones)
+                self._tombstones -= self._acknowledged
                 self._acknowledged.clear()
 
     def pump(self) -> None:
@@ -86,7 +86,8 @@ class Outbox:
         busy = waiting | self._acknowledged | set(self._in_flight.values())
         room = WINDOW - len(self._in_flight)
         new = [place for place in self._journal.unsent(room + len(busy)) if place not in busy]
-        again = islice((place for place in self._replays if place not in busy), room)
+        asked = chain(self._refused, self._replays)
+        again = islice((place for place in asked if place not in busy), room)
         return list(dict.fromkeys([*new, *again]))[:room]
 
     def _send(self, place: Place) -> bool:
@@ -96,10 +97,19 @@ class Outbox:
                 if (ticket := self._publish(payload)) is None:
                     return False
                 self._in_flight[ticket] = place
+                if is_tombstone(payload):
+                    self._tombstones.add(place)
             except TooLargeError as error:
                 self._refuse(place, "publish_too_large", f"A result for the broker has {error}")
+        else:
+            self._forgive(place)
         self._replays.pop(place, None)
         return True
+
+    def _forgive(self, place: Place) -> None:
+        self._refused.pop(place, None)
+        if not self._refused:
+            self.problem = None
 
     def _refuse(self, place: Place, code: str, cause: str) -> None:
         if self.problem is None or self.problem.code != code:

@@ -158,6 +158,21 @@ def test_a_damaged_journal_is_rescued_kept_and_reported(state, damage, at_least)
         assert child.encode() not in on_disk(state)
 
 
+def test_damage_while_running_is_mended_once_the_disk_allows(state):
+    first = fill(state, 40, words=30)[0]
+    with Journal(state, "k1") as journal:
+        with closing(sqlite3.connect(journal.path)) as db, db:
+            db.execute("UPDATE entries SET checksum = 1 WHERE seq = 1")
+        with no_file_can_grow(50_000):
+            with pytest.raises(JournalError):
+                journal.payload(Place(first.journal, 1))
+            with pytest.raises(JournalError):
+                journal.append(made_up_screening())
+        journal.retry_unsaved()
+    with Journal(state, "k1") as journal:
+        assert (len(held(journal)), problems(journal)) == (40, ["journal_damaged"])
+
+
 @given(st.floats(0, 1), st.binary(min_size=1, max_size=64))
 def test_no_damage_gives_a_crash_or_an_altered_result(where, noise):
     with tempfile.TemporaryDirectory() as name:

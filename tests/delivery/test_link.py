@@ -157,7 +157,8 @@ def test_only_a_fresh_new_well_formed_command_is_obeyed(state, broker, tap, capl
             ("malformed", {"child": mistyped}),
         ]:
             assert ask(tap, command(**fields))["reason"]["code"] == cause
-        assert ask(tap, good := command())["ok"]
+        good = command()
+        assert ask(tap, good)["ok"]
         tap.send(topic("command"), good)
         assert [problem.code for problem in kiosk.link.status().problems] == ["roster_refused"]
         wait_for(lambda: [reply["id"] for reply in tap.on("reply")].count(good["id"]) == 2)

@@ -241,7 +241,8 @@ class Connection:
             _call(self._on_connect)
 
     def _received(self, _: Any, __: Any, message: paho.MQTTMessage) -> None:
-        _call(self._on_message, Incoming(message.topic, message.payload, bool(message.retain)))
+        incoming = Incoming(message.topic, bytes(message.payload), bool(message.retain))
+        _call(self._on_message, incoming)
 
     def _acknowledged(self, attempt: Any, _: Any, mid: int, answer: ReasonCode, __: Any) -> None:
         _call(self._on_ack, (attempt.number, mid), str(answer) if answer.is_failure else None)
