@@ -88,14 +88,26 @@ def _decode_sound_file(path: Path, head: bytes, max_seconds: float) -> _Blocks:
     length_at = head.find(b"data") + 4
     unfinished = head.startswith(b"RIFF") and head[length_at : length_at + 4] == bytes(4)
     with (
-        _UnfinishedWav(path, length_at) if unfinished else path.open("rb") as file,
-        soundfile.SoundFile(file if unfinished else file.fileno(), closefd=False) as sound,
+        _UnfinishedWav(path, length_at) if unfinished else io.FileIO(path) as file,
+        _OnePass(file if unfinished else file.fileno(), closefd=False) as sound,
     ):
         if sound.frames < _UNKNOWN_LENGTH:
             _check_length(path, sound.frames / sound.samplerate, max_seconds)
         size = _BLOCK_VALUES // sound.channels
         while len(frames := sound.read(size, dtype="float32", always_2d=True)):
             yield sound.samplerate, frames
+        # Without a length in its header, libsndfile guesses one from the first frame's bit rate.
+        if sound.format == "MP3" and file.tell() < 0.9 * path.stat().st_size:
+            raise InputError(
+                f"{path}: this MP3 does not state its length; save it again, or as WAV"
+            )
+
+
+class _OnePass(soundfile.SoundFile):
+    """soundfile seeks after each read, which fails in a FLAC whose length was never written."""
+
+    def seekable(self) -> bool:
+        return False
 
 
 class _UnfinishedWav(io.FileIO):

@@ -6,6 +6,7 @@ import soxr
 
 from edge_agent.audio.files import read_audio
 from edge_agent.errors import InputError
+from tests.support.voices import hiss, silence
 from tests.support.words import in_room, syllable
 
 SOUND = in_room(0.2, syllable(), 0.2)
@@ -40,6 +41,22 @@ def test_compressed(tmp_path, name, subtype):
     assert_same(tmp_path / name, 0.3)
 
 
+def test_a_flac_whose_length_was_never_written(tmp_path):
+    soundfile.write(tmp_path / "a.flac", SOUND, 16_000)
+    data = (tmp_path / "a.flac").read_bytes()
+    (tmp_path / "a.flac").write_bytes(data[:22] + bytes(4) + data[26:])
+    assert_same(tmp_path / "a.flac")
+
+
+def test_an_mp3_of_varying_rate_and_no_length_is_not_cut_short_unnoticed(tmp_path):
+    sound = np.concatenate([hiss(0.3, rms=0.2), silence(20)])
+    soundfile.write(tmp_path / "a.mp3", sound, 16_000, bitrate_mode="VARIABLE", compression_level=0)
+    data = (tmp_path / "a.mp3").read_bytes()
+    (tmp_path / "a.mp3").write_bytes(data[data.index(data[:2], 2) :])  # without the Xing frame
+    with pytest.raises(InputError, match="does not state its length"):
+        read_audio(tmp_path / "a.mp3")
+
+
 def test_a_phones_m4a(tmp_path):
     with av.open(str(tmp_path / "memo.m4a"), "w") as container:
         stream = container.add_stream("aac", rate=48_000, layout="mono")
@@ -69,7 +86,7 @@ def test_a_header_whose_lengths_were_never_written(tmp_path, length):
     ("samples", "rate", "cause"),
     [
         (SOUND[:0], 16_000, "holds no audio"),
-        (SOUND, 4000, "sampled at 4000 Hz"),
+        (SOUND[:4000], 4000, "sampled at 4000 Hz"),
         (SOUND * np.nan, 16_000, "not numbers"),
         (np.tile(SOUND, 4), 16_000, "longer than the limit of 2 s"),
     ],
