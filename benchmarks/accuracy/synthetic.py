@@ -1,5 +1,7 @@
 """Measures on the kiosk's word list, said rightly and wrongly by synthetic child-like voices."""
 
+# ruff: noqa: SIM905 (these read better as text than as lists)
+
 from benchmarks.accuracy.figures import share
 from benchmarks.accuracy.words import caught, false_alarms
 from edge_agent.mqtt.schemas.results import OMITTED

@@ -29,7 +29,7 @@ def _network(kind: type, layers: tuple[int, ...], alpha: float, passes: int) -> 
 
 def _column(examples: Sequence[Example], values: Sequence[object]) -> NDArray[np.generic]:
     """One value for each example, repeated for each of its phones."""
-    return np.repeat(values, [len(example.evidence.expected) for example in examples])
+    return np.repeat(np.array(values), [len(example.evidence.expected) for example in examples])
 
 
 def fit_attempt(examples: Sequence[Example]) -> bytes:

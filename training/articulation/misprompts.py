@@ -41,7 +41,7 @@ def phones_of(word: Sequence[Slot]) -> Phones:
 def misprompt(word: Slots, share: float, rng: random.Random) -> Slots:
     """A word in which about `share` of the well-said consonants are errors, rated 0."""
     unusual = rng.randrange(len(word)) if rng.random() < UNUSUAL_SHARE * len(word) / 2 else None
-    changed = []
+    changed: Slots = []
     for i, slot in enumerate(word):
         if slot.phone in CONSONANTS and slot.rating >= 1.6 and rng.random() < share:
             meant = _CONSONANTS if i == unusual else MEANT[slot.phone]

@@ -1,5 +1,7 @@
 """Made-up words. A model that has heard enough of them stops repairing what it hears to a word."""
 
+# ruff: noqa: SIM905 (these read better as text than as lists)
+
 import random
 from functools import cache
 

@@ -48,11 +48,11 @@ Heard = list[tuple[Recording, Response]]
 
 def train(job: Job) -> Bundle:
     _refuse_other_recipes_options(job)
-    rows = load_corpus(job)
+    rows = load_corpus(job, keep_unlabelled=True)
     recordings = [_recording(row) for row in rows]
     fitted = [recording for recording in recordings if recording.row.split != "test"]
     held_back = [recording for recording in recordings if recording.row.split == "test"]
-    audit = audit_corpus(rows, job)
+    audit = audit_corpus([row for row in rows if row.label], job)
     shipped = load_scorer().bundle
     base = trials.on_trial(shipped)
 
@@ -84,7 +84,7 @@ def train(job: Job) -> Bundle:
     if _has_both_sides(tested, job):
         evaluations["This bundle, on the `test` split"] = figures = _metrics(base, tested, job)
         metrics["test"] = figures.model_dump(mode="json")
-    ages = {recording.row.child: recording.row.age for recording in fitted if recording.row.age}
+    ages = {r.row.child: r.row.age for r in fitted if r.row.age and r.row.label}
     fields = {
         "recipe": job.recipe,
         "features": shipped.info.features,
@@ -173,11 +173,13 @@ def _hear(scorer: ArticulationScorer, recordings: Sequence[Recording], title: st
 
 
 def _has_both_sides(heard: Heard, job: Job) -> bool:
-    return len({recording.row.label == job.negative for recording, _ in heard}) == 2
+    return len({r.row.label == job.negative for r, _ in heard if r.row.label}) == 2
 
 
 def _metrics(scorer: ArticulationScorer, heard: Heard, job: Job) -> Metrics:
-    responses, ages = defaultdict(list), defaultdict(list)
+    heard = [pair for pair in heard if pair[0].row.label]
+    responses: dict[str, list[Response]] = defaultdict(list)
+    ages: dict[str, list[float]] = defaultdict(list)
     for recording, response in heard:
         responses[recording.row.speaker].append(response)
         ages[recording.row.speaker] += [recording.row.age] if recording.row.age else []

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from edge_agent.inference.bundle import BundleInfo, Metrics
-from edge_agent.mqtt.schemas.results import Answer
+from edge_agent.mqtt.schemas.results import Answer, Verdict
 from edge_agent.screening.phones import CONSONANTS
 from training.articulation.calibration import WRONG_BELOW
 from training.export.card import markdown_table, render_card
@@ -12,7 +12,7 @@ from training.export.card import markdown_table, render_card
 Judged = Sequence[tuple[Sequence[float | None], Answer]]
 """For each recording: the site's scores, and the model's answer."""
 
-_VERDICTS = ("correct", "uncertain", "error")
+_VERDICTS: tuple[Verdict, ...] = ("correct", "uncertain", "error")
 
 
 def site_card(

@@ -56,7 +56,7 @@ def read_rows(manifest: Path) -> list[Row]:
 
 
 def learner_rows(corpora: Path, name: str, split: str) -> list[Row]:
-    """speechocean762's `test` rows; or, for tuning, the `train` ones that the network never heard."""
+    """speechocean762's `test` rows; or, for tuning, `train` ones that the network never heard."""
     folder = corpora / "speechocean762"
     rows = [row for row in read_rows(folder / name) if row["split"] == split]
     if split == "test":

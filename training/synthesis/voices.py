@@ -4,7 +4,7 @@ import io
 import json
 import os
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -123,7 +123,11 @@ class FliteVoice:
         return _finish(*soundfile.read(io.BytesIO(wave)))
 
 
-_FAMILIES = {"piper": PiperVoice, "kokoro": KokoroVoice, "flite": FliteVoice}
+_FAMILIES: dict[str, Callable[[str], Voice]] = {
+    "piper": PiperVoice,
+    "kokoro": KokoroVoice,
+    "flite": FliteVoice,
+}
 
 
 @cache
@@ -136,7 +140,7 @@ def load_voice(name: str) -> Voice:
 
 
 def childlike(samples: Samples, factor: float) -> Samples:
-    """Pitch and formants raised by `factor`, as from a shorter vocal tract; also that much faster."""
+    """Pitch and formants raised by `factor`, as from a shorter throat; also that much faster."""
     return soxr.resample(samples, SAMPLE_RATE * factor, SAMPLE_RATE)
 
 

@@ -48,7 +48,7 @@ class Trellis:
         return frontier
 
     def options(self, before: Scores, rest: Scores) -> tuple[Scores, NDArray[np.intp]]:
-        """The best score with each phone, or `NOTHING`, between two frontiers; and its last step."""
+        """The best score with each phone, or `NOTHING`, between two frontiers; and its end."""
         totals = self.endings(before) + rest[1:]
         return np.append(totals.max(axis=1), (before + rest).max()), totals.argmax(axis=1)
 

@@ -1,5 +1,7 @@
 """Aligns the corpora and speaks made-up words. Run again, it goes on where it stopped."""
 
+# ruff: noqa: SIM905 (these read better as text than as lists)
+
 import csv
 import random
 from collections.abc import Iterator, Sequence
