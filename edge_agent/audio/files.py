@@ -22,6 +22,7 @@ MAX_SECONDS = 1800
 MAX_BYTES = 1_000_000_000
 MIN_RATE, MAX_RATE = 8000, 384_000
 _BLOCK_VALUES = 1 << 19
+_MP3_BLOCK = 4096  # small, so that the file's position shows how much of it was used
 _UNKNOWN_LENGTH = 2**62
 _CONTAINER_SUFFIXES = {".m4a", ".aac", ".mp4", ".webm", ".3gp"}
 
@@ -93,7 +94,7 @@ def _decode_sound_file(path: Path, head: bytes, max_seconds: float) -> _Blocks:
     ):
         if sound.frames < _UNKNOWN_LENGTH:
             _check_length(path, sound.frames / sound.samplerate, max_seconds)
-        size = _BLOCK_VALUES // sound.channels
+        size = _MP3_BLOCK if sound.format == "MP3" else _BLOCK_VALUES // sound.channels
         while len(frames := sound.read(size, dtype="float32", always_2d=True)):
             yield sound.samplerate, frames
         # Without a length in its header, libsndfile guesses one from the first frame's bit rate.
