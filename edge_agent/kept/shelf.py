@@ -27,8 +27,8 @@ class Label(BaseModel):
     id: Name
     """The result's."""
     child: str
-    time: float
-    """When the screening began, in Unix seconds."""
+    time: float = 0.0
+    """When it was last written, in Unix seconds."""
 
 
 class _Known(NamedTuple):
@@ -94,6 +94,8 @@ class Shelf(Generic[T]):
     def _put(self, index: T, files: Mapping[str, bytes]) -> None:
         # The roster changes before its hooks run: either this check sees it, or a sweep follows.
         with self._lock:
+            index.time = time.time()
+            self._known.pop(index.id, None)
             if self._may_use(index.id, _Known(index.child, index.time)):
                 make_private_folder(self.root)
                 make_private_folder(self.root / index.id)

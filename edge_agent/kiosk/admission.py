@@ -1,6 +1,5 @@
 """Who may be screened, at what age, and from which picture on."""
 
-import time
 import uuid
 from typing import Annotated
 
@@ -46,7 +45,6 @@ def admit(station: Station, arrival: Arrival) -> Checkpoint | list[str]:
     return Checkpoint(
         id=str(uuid.uuid4()),
         child=code,
-        time=time.time(),
         age=age,
         walk_in=arrival.code is None,
         versions=versions,

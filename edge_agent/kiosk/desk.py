@@ -40,7 +40,7 @@ class Page(Protocol):
 
 def action(method: Callable[..., View | None]) -> Callable[..., View | None]:
     """The page may call this by its name, and its annotations check what the page sends."""
-    ACTIONS[method.__name__] = validate_call(method, config={"defer_build": True})
+    ACTIONS[method.__name__] = validate_call(config={"defer_build": True})(method)
     return method
 
 

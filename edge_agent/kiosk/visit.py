@@ -142,7 +142,9 @@ class Visit:
             prompt = self.screening.item.prompt
         if self._station.demo and prompt != self._listening_for:
             self._listening_for = prompt
-            samples = self._station.demo.on_listen(prompt, prompt and self.checkpoint.child)
+            samples = self._station.demo.on_listen(
+                prompt, self.checkpoint.child if prompt else None
+            )
             if samples is not None:
                 self._onlooker.play(samples)
 
@@ -191,6 +193,6 @@ class Visit:
                     )
                 )
         if words:
-            label = checkpoint.model_dump(include={"id", "child", "time", "age"})
+            label = checkpoint.model_dump(include={"id", "child", "age"})
             kept = KeptScreening(**label, synthetic=self._station.agent.synthetic, words=words)
             self._station.kept.audio.keep(kept, recordings)

@@ -116,8 +116,10 @@ def test_the_keypad_and_a_scanner_start_and_a_stray_scan_presses_nothing(page, b
         page.wait_for_timeout(300)
         page.focus("#walk-in")
         scan(page, code)
+        page.wait_for_selector(f"#room:visible:has-text('{code}')")
+        scan(page, other := booth.enrol())  # it was the wrong card
+        page.wait_for_selector(f"#room:visible:has-text('{other}')")
         page.click("#room-start")
-        assert code in page.text_content("#room-child")
         page.click("[data-do=pause]")
         page.wait_for_selector("#resume:focus")
         scan(page, code)

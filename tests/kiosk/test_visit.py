@@ -1,6 +1,7 @@
 """The desk, the visit and the agent together, with sound but no browser."""
 
 import json
+import time
 
 import pytest
 
@@ -10,7 +11,7 @@ from edge_agent.kiosk.demo import HELLO, Demo, DemoChild
 from edge_agent.mqtt.journal import JournalError
 from edge_agent.mqtt.schemas.codes import new_code, parse_code
 from tests.support.kiosk import FRONTED, OTHER_WORD, PIN, RIGHT, WORDS, Booth, Screen
-from tests.support.voices import hiss
+from tests.support.voices import hiss, vowel
 
 
 def checkpoints(booth):
@@ -157,6 +158,16 @@ def test_a_stale_checkpoint_is_not_resumed(tmp_path, change):
         assert (booth.view["index"], checkpoints(booth)) == (0, [])
 
 
+def test_a_clock_that_is_set_midway_does_not_cost_the_checkpoint(booth, monkeypatch):
+    booth.begin(code := booth.enrol())
+    booth.answer(RIGHT)
+    booth.kept.expire()
+    later = time.time() + 3 * 86_400
+    monkeypatch.setattr(time, "time", lambda: later)
+    booth.answer(RIGHT)
+    assert [each.record.index for each in booth.kept.checkpoints.contents(code)] == [2]
+
+
 def test_a_crash_just_after_publishing_gives_one_result(tmp_path):
     with Booth(tmp_path) as booth:
         booth.kept.checkpoints.erase = lambda _: None
@@ -206,6 +217,24 @@ def test_an_slps_marks_need_the_pin_and_replace_the_models(booth):
     assert [s.judge for s in result.answers[1].sounds] == ["model"] * 3 + ["slp", "model"]
     assert result.answers[3].status == "scored"
     assert result.reasons[-1].code == "slp_marks"
+
+
+def test_a_sentence_may_hold_pauses_and_a_vowel_may_be_long(tmp_path):
+    words = tmp_path / "mixed.toml"
+    words.write_text(
+        '[[items]]\nsentence = "Go home"\nphones = "G OW | HH OW M"\n[[items]]\nvowel = "ah"\n'
+    )
+    with Booth(tmp_path, words=str(words)) as booth:
+        booth.begin(booth.enrol())
+        for parts in ([RIGHT, 0.8, RIGHT], [vowel(8, 200)]):
+            booth.run_until(lambda: booth.view["phase"] == "listening")
+            booth.room.say(0.5, *parts)
+            booth.run_until(lambda: booth.view["phase"] != "listening", presenting=False)
+            assert not len(booth.room.unheard)
+        assert booth.view["phase"] == "confirming"
+        booth.do("confirm", child_only=True)
+        sentence, held = booth.result.answers
+    assert (sentence.status, held.reason.code) == ("scored", "no_prompt")
 
 
 def test_the_first_screening_waits_for_a_pin(tmp_path):

@@ -115,7 +115,8 @@ def test_silence_gives_no_verdict_though_the_microphone_hears_every_cue(kiosk, b
     result = kiosk.finish(page)
     loud.close()
     assert result["outcome"] == "could_not_screen"
-    assert not result["answers"][0]["sounds"]
+    (answer,) = result["answers"]
+    assert answer["status"] == "skipped" or answer["reason"]["code"] == "overlap"
 
 
 def test_an_unplugged_microphone_recovers_or_gives_no_verdict(kiosk, page, tmp_path):

@@ -8,7 +8,7 @@ import { playCue, playVoice } from "./sound.js";
 const NO_MICROPHONE = ["The microphone is not working", "Plug it in again. Nothing is lost."];
 const PAUSES = {
   adult: ["Taking a break", "The microphone is off."],
-  page_gone: ["Taking a break", "The screen was away for a moment, so the microphone is off."],
+  page_gone: ["Taking a break", "Nothing was happening, so the microphone is off."],
   no_answer: [
     "Nobody is answering",
     "Is the child ready, and close to the microphone? It is off until you go on.",

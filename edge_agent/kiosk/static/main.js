@@ -50,6 +50,7 @@ addEventListener("contextmenu", (event) => event.preventDefault());
 watchKeys((code) => {
   if (screen === "start") showScreen("start");
   if (screen === "start" || screen === "done") arrive(code);
+  else if (screen === "room") act("leave").then(() => arrive(code));
   else if (screen === "game") write("game-notice", "Finish with this child before the next card.");
   else $("pin-digits").value = "";
 });
