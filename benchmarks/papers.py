@@ -1,6 +1,6 @@
 """The papers' three bundles beside the articulation model, on speechocean762's `test` speakers.
 
-    python benchmarks/papers.py CORPORA
+    python -m benchmarks.papers CORPORA [BUNDLE...]
 
 Each bundle hears each recording through the code of `speechscreen screen`, and is judged by its own
 leaning. Nothing is fitted or tuned here.
@@ -9,8 +9,7 @@ leaning. Nothing is fitted or tuned here.
 import sys
 from pathlib import Path
 
-from timing import print_table
-
+from benchmarks.timing import print_table
 from edge_agent.manifest import read_manifest
 from edge_agent.screening import batch
 from edge_agent.screening.panel import Panel
@@ -37,7 +36,7 @@ def figures(bundle, rows):
         [row.child for row, _ in screened],
     )
     return [
-        f"`{bundle}`",
+        f"`{bundle}` {panel.versions[0].version}",
         head_count(metrics),
         len(assessments) - len(screened),
         *(with_interval(metrics, name) for name in METRIC_TITLES),

@@ -13,7 +13,7 @@ import click
 from edge_agent.cli.output import json_option, print_json, printable
 from edge_agent.errors import InputError
 from edge_agent.mqtt.schemas.results import Evidence, SpeechTask
-from edge_agent.textfiles import read_text
+from edge_agent.textfiles import TableRow, read_text
 from training.job import Job
 from training.recipes import PAPER_RECIPES, TRAINERS
 
@@ -196,7 +196,7 @@ def _job(
         features=features,
         cache=None if no_cache else load_settings(state_dir=state_dir).state_dir / "feature-cache",
         jobs=jobs or -1,
-        negative=" ".join(negative.lower().split()),
+        negative=TableRow("--negative", {"label": negative}).keyword("label"),
         label_column=" ".join(label_column.lower().split()),
         classifiers=tuple(name.strip().lower() for each in classifiers for name in each.split(",")),
         **options,

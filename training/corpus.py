@@ -117,7 +117,7 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> list[Pat
 def _with_labels(rows: list[ManifestRow], column: str, source: Path) -> list[ManifestRow]:
     if not any(row.source.text(column) for row in rows):
         raise InputError(f"{source}: no labels in a column {column!r}; see --label-column")
-    return [replace(row, label=" ".join(row.source.text(column).lower().split())) for row in rows]
+    return [replace(row, label=row.source.keyword(column)) for row in rows]
 
 
 def _check_speakers(rows: list[ManifestRow]) -> None:

@@ -55,11 +55,14 @@ class KernelMachine(Classifier):
     """
 
     most_rows: int | None = _MOST_ROWS
-    kernel: Kernel
-    width: float
     centres_: Matrix | None
     coef_: Matrix
     intercept_: Matrix
+
+    def __init__(self, kernel: Kernel = "rbf", C: float = 1.0, width: float = 1.0) -> None:
+        self.kernel = kernel
+        self.C = C
+        self.width = width
 
     def _scores(self, table: Matrix) -> Matrix:
         inputs = table if self.centres_ is None else self._likeness(table, self.centres_)
@@ -92,11 +95,6 @@ class KernelMachine(Classifier):
 class SupportVectorMachine(KernelMachine):
     """scikit-learn's SVC, each class against the rest, on a Gram matrix that BLAS computes."""
 
-    def __init__(self, kernel: Kernel = "rbf", C: float = 1.0, width: float = 1.0) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.width = width
-
     def _fit(self, table: Matrix, classes: Classes, weights: Weights, people: NDArray[Any]) -> None:
         self._set_width(table)
         gram = self._likeness(table, table)
@@ -114,11 +112,6 @@ class SupportVectorMachine(KernelMachine):
 
 class LeastSquaresSvm(KernelMachine):
     """Kernel ridge regression on ±1, with a bias (Suykens and Vandewalle, 1999)."""
-
-    def __init__(self, kernel: Kernel = "rbf", C: float = 1.0, width: float = 1.0) -> None:
-        self.kernel = kernel
-        self.C = C
-        self.width = width
 
     def _fit(self, table: Matrix, classes: Classes, weights: Weights, people: NDArray[Any]) -> None:
         self._set_width(table)
