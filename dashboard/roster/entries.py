@@ -19,6 +19,7 @@ CONSENT_NAMES: dict[ConsentKind, str] = {
 # A lone x is left out: it is a tick to some and a cross to others.
 _YES = {"yes", "y", "true", "1", "given", "granted"}
 _NO = {"no", "n", "false", "0", "refused", "declined", "denied", "withdrawn"}
+_LAST_FIRST = re.compile(r"([^,]+), ?(?! ?(?:[JS]n?r|II+|IV)\.?$)([^,]+)", re.IGNORECASE)
 _PLACEHOLDERS = {"", "-", "n/a", "#n/a", "null", "none", "unknown", "?"}
 
 
@@ -34,6 +35,15 @@ class Entry:
     """Only those that the row speaks of."""
     warnings: list[str] = field(default_factory=list)
     error: str | None = None
+
+    def leave_out(self, error: str) -> None:
+        self.error = error
+        self.warnings = [
+            f"{CONSENT_NAMES[kind]} is “no” here, and will not be recorded. If the child is on the "
+            "roster, change it on their page."
+            for kind, (answer, _) in self.consents.items()
+            if answer in ("no", "withdrawn")
+        ]
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,8 @@ def read_entry(row: Row, order: dates.Order | None) -> Entry:
     cells = row.cells
     parts = [cells.get("first_name", ""), cells.get("last_name", "")]
     if "name" in cells and not all(parts):  # “Name” beside “Surname” is the first name
-        parts = [parts[0] or cells["name"], parts[1] or (cells["name"] if parts[0] else "")]
+        name = _as_spoken(cells["name"])
+        parts = [parts[0] or name, parts[1] or (name if parts[0] else "")]
         if set(words(parts[1])) <= set(words(parts[0])):
             parts[1] = ""
         elif set(words(parts[0])) <= set(words(parts[1])):
@@ -74,22 +85,27 @@ def read_entry(row: Row, order: dates.Order | None) -> Entry:
     )
     if entry.student_id.lower() in _PLACEHOLDERS:
         entry.student_id = ""
+    for kind in CONSENT_NAMES:
+        _read_consent(entry, kind, row, order)
     try:
         _check_texts(row, entry)
         entry.birth_date = _date(cells["birth_date"], order, "birth date")
         check_birth_date(entry.birth_date)
     except Refused as error:
-        entry.name, entry.error = entry.name[:MAX_NAME], str(error)
+        entry.name = entry.name[:MAX_NAME]
+        entry.leave_out(str(error))
         return entry
-    _read_consent(entry, "consent", cells.get("consent", ""), cells.get("consent_on", ""), order)
-    _read_consent(
-        entry, "keep_audio", cells.get("keep_audio", ""), cells.get("keep_audio_on", ""), order
-    )
     if cell := cells.get("multilingual"):
         entry.multilingual = _yes_or_no(cell)
         if entry.multilingual is None:
             entry.warnings.append(f"Multilingual is “{cell[:40]}”, not yes or no: left as it was.")
     return entry
+
+
+def _as_spoken(name: str) -> str:
+    """A letter to parents should not call their child “Lee, Sam”."""
+    match = _LAST_FIRST.fullmatch(name)
+    return f"{match[2]} {match[1].strip()}" if match else name
 
 
 def _check_texts(row: Row, entry: Entry) -> None:
@@ -118,9 +134,9 @@ def _yes_or_no(cell: str) -> bool | None:
     return True if answer in _YES else False if answer in _NO else None
 
 
-def _read_consent(
-    entry: Entry, kind: ConsentKind, cell: str, when: str, order: dates.Order | None
-) -> None:
+def _read_consent(entry: Entry, kind: ConsentKind, row: Row, order: dates.Order | None) -> None:
+    cell = row.cells.get(kind, "")
+    when = row.cells.get("consent_on" if kind == "consent" else "keep_audio_on")
     if not cell:
         return
     answer, day = _yes_or_no(cell), None
@@ -137,4 +153,5 @@ def _read_consent(
     if day and day > date.today():
         entry.warnings.append("The consent's date is in the future. It was left out.")
         day = None
-    entry.consents[kind] = ("yes" if answer else "no", day)
+    refusal: Consent = "withdrawn" if words(cell) == ["withdrawn"] else "no"
+    entry.consents[kind] = ("yes" if answer else refusal, day)

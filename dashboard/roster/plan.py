@@ -17,7 +17,7 @@ from dashboard.roster.sheets import Table
 from dashboard.storage import children
 from dashboard.storage.ledger import Ledger
 from dashboard.storage.models import Child
-from dashboard.text import name_key
+from dashboard.text import name_key, words
 
 Action = Literal["error", "question", "changed", "new", "same"]
 
@@ -28,6 +28,7 @@ _DETAILS = {
     "student_id": "Student ID",
     "multilingual": "Multilingual",
 }
+_ONLY_LATER = "the file gives a later date or you change it on the child's page."
 
 
 @dataclass
@@ -39,6 +40,8 @@ class Step:
     maybe: Child | None = None
     """A child on the roster whom this row resembles, but does not match."""
     answered: bool = False
+    undated_yes: bool = False
+    """It would overturn a refusal, and only the user knows which answer is the newer."""
     changes: list[str] = field(default_factory=list)
 
     @property
@@ -64,7 +67,7 @@ class Plan:
 
 
 def make_plan(session: Session, site: str, table: Table, answers: Mapping[str, str]) -> Plan:
-    """`answers` holds `order`, and `same` or `different` for each step that asks."""
+    """`answers` holds `order`, `newer`, and `same` or `different` for each step that asks."""
     order = order_of(table.rows)
     question = order if isinstance(order, OrderQuestion) else None
     if isinstance(order, OrderQuestion):
@@ -78,7 +81,7 @@ def make_plan(session: Session, site: str, table: Table, answers: Mapping[str, s
     _match([step for step in steps if not step.entry.error], list(known), answers)
     for step in steps:
         if step.child:
-            _describe(step, step.child)
+            _describe(step, step.child, "newer" in answers)
     absent = {child for child in known if child.on_roster} - {step.child for step in steps}
     return Plan(steps, order, question, len(absent))
 
@@ -102,13 +105,13 @@ def _refuse_repeats(entries: list[Entry]) -> None:
         if any(vars(other) | {"where": first.where} != vars(first) for other in others):
             for entry in (first, *others):
                 twin = others[0] if entry is first else first
-                entry.error = (
+                entry.leave_out(
                     f"{twin.where} has the same {what}. Remove one, or give each child their own "
                     "student ID."
                 )
         else:
             for entry in others:
-                entry.error = f"It repeats {first.where.lower()}. Two children need two IDs."
+                entry.leave_out(f"It repeats {first.where.lower()}. Two children need two IDs.")
 
 
 def _id_key(student_id: str) -> str:
@@ -132,28 +135,29 @@ def _match(steps: list[Step], known: list[Child], answers: Mapping[str, str]) ->
         for step in (step for step in steps if step.child is None):
             found = {c.id: c for c in candidates(step, kinds) if not _ids_differ(step.entry, c)}
             if len(found) > 1:
-                step.entry.error = "Several children on the roster fit. Add their student IDs."
+                step.entry.leave_out("Several children on the roster fit. Add their student IDs.")
             elif found:
                 step.child = free.pop(next(iter(found)))
-    for step in (step for step in steps if step.child is None and not step.entry.error):
-        found = {
-            child.id: child
-            for child in candidates(step, ("id", "name and birth"))
-            + [c for c in candidates(step, ("name", "word")) if not _ids_differ(step.entry, c)]
-        }
-        if found:
-            step.maybe = free.pop(next(iter(found)))
-            step.answered = answers.get(step.key) in ("same", "different")
-            if answers.get(step.key) == "same":
-                step.child = step.maybe
+    # The closest likenesses first: where IDs are row numbers, a new row shifts all below it.
+    for kind in ("name and birth", "id", "name", "word"):
+        for step in (step for step in steps if not (step.child or step.maybe or step.entry.error)):
+            alike = candidates(step, (kind,))
+            if kind in ("name", "word"):
+                alike = [child for child in alike if not _ids_differ(step.entry, child)]
+            if alike:
+                step.maybe = free.pop(alike[0].id)
+                step.answered = answers.get(step.key) in ("same", "different")
+                if answers.get(step.key) == "same":
+                    step.child = step.maybe
 
 
 def _clues(one: Entry | Child) -> list[tuple[object, ...]]:
     name, born, student_id = name_key(one.name), one.birth_date, _id_key(one.student_id)
     clues: list[tuple[object, ...]] = []
     if student_id:
-        clues += [("id and name", student_id, name), ("id and birth", student_id, born)]
-        clues += [("id", student_id)]
+        # With the given name, since twins share the rest and their IDs are easily swapped.
+        clues += [("id and birth", student_id, born, *words(one.name)[:1])]
+        clues += [("id and name", student_id, name), ("id", student_id)]
     clues += [("name and birth", name, born), ("name", name)]
     return clues + [("word", word, born) for word in name.split()]
 
@@ -172,7 +176,7 @@ def _new_details(entry: Entry, child: Child) -> dict[str, object]:
     }
 
 
-def _describe(step: Step, child: Child) -> None:
+def _describe(step: Step, child: Child, file_is_newer: bool) -> None:
     entry = step.entry
     for name, value in _new_details(entry, child).items():
         step.changes.append(f"{_DETAILS[name]}: {_shown(getattr(child, name))} → {_shown(value)}")
@@ -180,18 +184,28 @@ def _describe(step: Step, child: Child) -> None:
         step.changes.append("Back on the roster")
     for kind, (answer, day) in list(entry.consents.items()):
         before, since = getattr(child, kind), getattr(child, f"{kind}_on")
-        if before == "withdrawn" and not (answer == "yes" and day and since and day > since):
-            # An old copy of the list must not undo a withdrawal.
+        undated = (before, answer, day) == ("no", "yes", None)
+        step.undated_yes |= undated
+        newer = (undated and file_is_newer) or bool(day and since and day > since)
+        # An old copy of the list must not undo a refusal or a withdrawal.
+        if (
+            before in ("no", "withdrawn")
+            and answer != "withdrawn"
+            and (answer != "yes" or not newer)
+        ):
             del entry.consents[kind]
             if answer == "yes":
+                what = "refused" if before == "no" else "withdrawn"
                 entry.warnings.append(
-                    f"{CONSENT_NAMES[kind]} was withdrawn on {_shown(since)} and stays so. Only a "
-                    "later date in the file, or a change on the child's page, gives it again."
+                    f"{CONSENT_NAMES[kind]} was {what} on {_shown(since)} and stays so, unless "
+                    + ("you tick the box above." if undated else _ONLY_LATER)
                 )
         elif answer != before:
             step.changes.append(f"{CONSENT_NAMES[kind]}: {_shown(before)} → {_shown(answer)}")
-        elif day and day != since:
+        elif answer == "yes" and day and day != since:
             step.changes.append(f"{CONSENT_NAMES[kind]}: dated {_shown(day)}")
+        else:
+            del entry.consents[kind]
 
 
 def _shown(value: object) -> str:

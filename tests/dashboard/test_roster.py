@@ -47,6 +47,10 @@ def workbook(**tabs):
         f"sep=,\nClass list\n\n{HEADER}\n,,,,\n{ZOE}{HEADER}",
         f"Homeroom,Surname,Forename,D.O.B. (dd/mm/yyyy),Consent (Y/N),Student No.\n"
         f"Otters,O'Neil,Zoë,24 Mar {YEAR},TRUE,007\n",
+        f'Student #,"Student Name (Last, First)",Child’s DOB,Home_Room,Consent?\n'
+        f'007,"O\'Neil, Zoë",24 Mar {YEAR},Otters,Y\n',
+        f"ID,Student_Number,LastFirst,DOB,Reg Group,Consent\n"
+        f'1,007,"O\'Neil,Zoë",24 Mar {YEAR},Otters,Y\n',
         workbook(
             Notes=[["Read me"]],
             List=[
@@ -56,7 +60,7 @@ def workbook(**tabs):
             ],
         ),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_the_same_child_is_read_from_each_form(data):
     [entry] = entries(data)
@@ -155,7 +159,8 @@ def test_importing_again_keeps_the_code_and_takes_the_changes(records):
     before = records.all(Child)
     assert records.load(CLEAN).counts == {"same": 1}
     plan = records.load(
-        f'{HEADER}7,Zoe Newname,{YEAR}-03-24,Foxes,\n9,"SAMPLE, Ben",{YEAR}-05-05,,yes\n'
+        f'{HEADER}7,Zoe Newname,{YEAR}-03-24,Foxes,\n9,"SAMPLE, Ben",{YEAR}-05-05,,yes\n',
+        newer="on",
     )
     assert "Class: Otters → Foxes" in plan.steps[0].changes
     after = records.all(Child)
@@ -169,10 +174,51 @@ def test_an_old_file_does_not_undo_a_withdrawal(on_sqlite):
     on_sqlite.load(dated.format("yes", days[0]))
     on_sqlite.load(dated.format("no", days[1]))
     for answer, day in (("yes", days[0]), ("yes", ""), ("maybe", ""), ("no", "")):
-        on_sqlite.load(dated.format(answer, day))
+        on_sqlite.load(dated.format(answer, day), newer="on")
         assert on_sqlite.one(Child).consent == "withdrawn"
     on_sqlite.load(dated.format("yes", days[2]))
     assert (on_sqlite.one(Child).consent, on_sqlite.one(Child).consent_on) == ("yes", days[2])
+
+
+def test_an_old_file_does_not_undo_a_refusal(on_sqlite):
+    dated = f"Name,DOB,Consent,Consent date\nAda,{YEAR}-01-01,{{}},{{}}\n"
+    days = [date.today() - timedelta(days=ago) for ago in (9, 5)]
+    on_sqlite.load(dated.format("no", days[1]))
+    for answer, day in (("yes", days[0]), ("maybe", ""), ("yes", "")):
+        on_sqlite.load(dated.format(answer, day))
+        assert (on_sqlite.one(Child).consent, on_sqlite.one(Child).consent_on) == ("no", days[1])
+    on_sqlite.load(dated.format("yes", ""), newer="on")
+    assert on_sqlite.one(Child).consent == "yes"
+
+
+def test_a_withdrawal_in_the_first_file_holds_too(on_sqlite):
+    for cell in ("Withdrawn", "yes"):
+        on_sqlite.load(CLEAN.replace("yes", cell))
+        assert on_sqlite.one(Child).consent == "withdrawn"
+
+
+@pytest.mark.parametrize("rows", ["007,Zoë O'Neil,,Otters,no\n", ZOE + ZOE.replace("yes", "no")])
+def test_a_no_in_a_row_that_is_left_out_is_pointed_out(on_sqlite, rows):
+    on_sqlite.load(CLEAN)
+    step = on_sqlite.plan(HEADER + rows).steps[-1]
+    assert step.action == "error"
+    assert "will not be recorded" in step.entry.warnings[0]
+
+
+def test_renumbered_rows_give_no_child_anothers_record(on_sqlite):
+    def numbered(*rows):
+        return HEADER + "".join(f"{n},{row},A,yes\n" for n, row in enumerate(rows, 1))
+
+    ann, bea, cal = f"Ann Kim,{YEAR}-01-01", f"Bea Kim,{YEAR}-01-01", f"Cal Roe,{YEAR}-02-02"
+    on_sqlite.load(numbered(ann, bea, cal))
+    steps = on_sqlite.plan(numbered(f"Abe New,{YEAR}-03-03", ann, bea, cal)).steps
+    taken_for = [(step.child or step.maybe) for step in steps]
+    assert [c and c.name for c in taken_for] == [None, "Ann Kim", "Bea Kim", "Cal Roe"]
+
+
+def test_a_comma_before_junior_does_not_turn_a_name_round():
+    [entry] = entries(f'Name,DOB\n"Sam Lee, Jr.",{YEAR}-01-01\n')
+    assert entry.name == "Sam Lee, Jr."
 
 
 def test_an_unclear_cell_takes_consent_away_until_it_is_mended(on_sqlite):
