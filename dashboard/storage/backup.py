@@ -18,6 +18,8 @@ _TABLES = [table for table in Base.metadata.sorted_tables if table.name != "sign
 def back_up(database: Database, path: Path) -> None:
     if path.exists():
         raise Refused(f"{path} exists; choose a new name")
+    if not path.parent.is_dir():
+        raise Refused(f"there is no folder {path.parent}")
     with TemporaryDirectory(dir=path.parent) as scratch:
         copy = connect(sqlite_url(unfinished := Path(scratch) / "backup"))
         migrate(copy)

@@ -71,9 +71,9 @@ def set_consent(
         answer = "withdrawn"
     if answer == before and on is None:
         return
-    child.consents_set_at = clock.now()
-    if before == "yes" and answer != "yes":
-        ledger.append([Entry(kind=kind, site=child.site, value=child.code, at=clock.now())])
+    child.consents_set_at = now = clock.now()
+    if answer != before and (before == "yes" or answer == "withdrawn"):
+        ledger.append([Entry(kind=kind, site=child.site, value=child.code, at=now)])
     setattr(child, kind, answer)
     setattr(child, f"{kind}_on", None if answer == "unknown" else on or date.today())
 

@@ -112,7 +112,7 @@ def catch_up(database: Database) -> None:
 
 def _withdraw_again(session: Session, entry: Entry) -> None:
     child = session.scalar(select(Child).filter_by(code=entry.value))
-    if not child or getattr(child, entry.kind) != "yes":
+    if not child or getattr(child, entry.kind) == "withdrawn":
         return
     if child.consents_set_at is None or child.consents_set_at < entry.at:
         setattr(child, entry.kind, "withdrawn")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date, timedelta
+from typing import Literal
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, joinedload
@@ -15,7 +16,13 @@ from edge_agent.mqtt.schemas.results import Assessment
 COUNT_UP_TO = 1_000
 """Counting further would slow every page and tell nobody anything."""
 _SAME_ROUND = timedelta(days=30)
+_FURTHEST_RESCREEN = timedelta(days=5 * 366)
+_WORRYING = ("follow_up", "review")
 _TIERS = {"follow_up": 0, "review": 2, "could_not_screen": 3, "no_concern": 4}
+
+Concern = Literal["referred", "waiting"]
+"""Why a child's result is not the last word: another of theirs was signed as a follow-up, or is
+worrying and not signed yet."""
 
 
 def priority(found: Assessment) -> int:
@@ -51,8 +58,10 @@ def next_to_sign(session: Session, site: str) -> Result | None:
     return session.scalar(query.order_by(Result.priority, Result.id).limit(1))
 
 
-def history(session: Session, child: Child) -> list[Result]:
+def history(session: Session, child: Child | None) -> list[Result]:
     """Newest first."""
+    if child is None:
+        return []
     return _in_order(session.scalars(select(Result).filter_by(child_id=child.id)).all())[::-1]
 
 
@@ -62,8 +71,43 @@ def referrals(session: Session, site: str) -> list[Result]:
     signed = select(Result).filter(
         Result.child_id.in_(referred), Result.decision.in_(["follow_up", "no_concern"])
     )
-    last = [_in_order(results)[-1] for results in _by_child(session.scalars(signed))]
-    return [result for result in last if result.decision == "follow_up"]
+    found = (_referral(_in_order(results)) for results in _by_child(session.scalars(signed)))
+    return [result for result in found if result]
+
+
+def _referral(oldest_first: Sequence[Result]) -> Result | None:
+    signed = [result for result in oldest_first if result.decision in ("follow_up", "no_concern")]
+    return signed[-1] if signed and signed[-1].decision == "follow_up" else None
+
+
+def concerns_beside(result: Result, history: list[Result]) -> dict[Concern, Result]:
+    """What a reader of this one result would miss."""
+    found: dict[Concern, Result] = {}
+    for other in history[::-1]:
+        if other.pending and other.outcome in _WORRYING and other.id != result.id:
+            found["waiting"] = other
+    if (referral := _referral(history[::-1])) and referral.id != result.id:
+        found["referred"] = referral
+    return found
+
+
+def hidden_concerns(session: Session, site: str) -> dict[int | None, Concern]:
+    """By child, what a list of current results would miss."""
+    waiting = select(Result.child_id).filter_by(site=site, pending=True, current=False).distinct()
+    found: dict[int | None, Concern] = dict.fromkeys(
+        session.scalars(waiting.filter(Result.outcome.in_(_WORRYING))), "waiting"
+    )
+    return found | {r.child_id: "referred" for r in referrals(session, site) if not r.current}
+
+
+def check_letter(result: Result, history: list[Result]) -> None:
+    if result.decision is None:
+        raise Refused("A letter can be printed only after an SLP has signed the result off.")
+    later = history[: history.index(result)]
+    if any(other.decision in ("follow_up", "no_concern") for other in later):
+        raise Refused("A later screening of this child is signed off. Print that one's letter.")
+    if result.decision != "follow_up" and "waiting" in concerns_beside(result, history):
+        raise Refused("Another of this child's results still waits. Sign that one off first.")
 
 
 def _by_child(results: Iterable[Result]) -> Iterable[list[Result]]:
@@ -106,6 +150,16 @@ def suggested(result: Result) -> str | None:
     return result.leaning if result.outcome == "review" else result.outcome
 
 
+def check_rescreen(child: Child, day: date | None) -> None:
+    today = date.today()
+    if day and day != child.rescreen_on and not today < day <= today + _FURTHEST_RESCREEN:
+        raise Refused("The date to screen again must be after today, and within five years.")
+
+
+def _unsign(result: Result) -> None:
+    result.decision = result.signed_by = result.signed_at = None
+
+
 def sign_off(
     session: Session,
     result: Result,
@@ -120,8 +174,17 @@ def sign_off(
         raise Refused("This child has no consent on record. Record it, or erase the result.")
     if decision != suggested(result) and not reason:
         raise Refused("Give a reason: your decision differs from the kiosk's suggestion.")
-    if rescreen_on and rescreen_on != result.child.rescreen_on and rescreen_on <= date.today():
-        raise Refused("The date to screen again must be after today.")
+    check_rescreen(result.child, rescreen_on)
+    theirs = history(session, result.child)
+    place = theirs.index(result)
+    later, earlier = theirs[:place], theirs[place + 1 :]
+    if decision == "no_concern" and not reason and _referral(earlier[::-1]):
+        raise Refused("Give a reason: this takes the child off the referral list.")
+    if decision == "follow_up" and result.decision != "follow_up":
+        # They would end this referral at once, though they were signed without knowing of it.
+        for other in later:
+            if other.decision == "no_concern":
+                _unsign(other)
     result.decision, result.decision_reason = decision, reason
     result.signed_by, result.signed_at = signed_by, clock.now()
     result.child.rescreen_on = rescreen_on
@@ -133,7 +196,8 @@ def file_under(session: Session, result: Result, child: Child) -> None:
     if result.child_id == child.id:
         return
     touched = {result.child_id, child.id}
-    owner = session.scalar(select(Child.id).filter_by(site=child.site, code=result.code))
+    # On any site: an alias is erased with its child, and must not take another's records along.
+    owner = session.scalar(select(Child.id).filter_by(code=result.code))
     alias = session.get(Alias, (child.site, result.code or ""))
     moving = [result]
     if result.code and owner is None:
@@ -147,7 +211,7 @@ def file_under(session: Session, result: Result, child: Child) -> None:
         owner = alias.child_id if alias else None
     for moved in moving:
         moved.child, moved.misfiled = child, owner != child.id
-        moved.decision = moved.signed_by = moved.signed_at = None
         moved.decision_reason = ""
+        _unsign(moved)
     session.flush()
     settle(session, touched)

@@ -8,7 +8,7 @@ from flask.typing import ResponseReturnValue
 from sqlalchemy import select
 
 from dashboard.storage import erasure, review
-from dashboard.storage.models import AuditEntry, Base, Child, Result
+from dashboard.storage.models import AuditEntry, Base, Child, Result, Site
 from dashboard.web.context import fetch, log, log_access, parts, reading, writing
 
 pages = Blueprint("erasing", __name__)
@@ -60,9 +60,13 @@ def child(number: int) -> ResponseReturnValue:
         shown = fetch(reading(), Child, number)
         count = len(review.history(reading(), shown))
         return render_template("erase.html", child=shown, count=count)
-    with writing(roster=True) as session:
+    with writing() as session:
         erasure.erase_child(session, parts().database.ledger, fetch(session, Child, number))
         log(session, "Erased a child", number)
+        # The child's card may have been used at another site's kiosk.
+        sites = session.scalars(select(Site.name).filter_by(erasure_version=None)).all()
+    for name in sites:
+        parts().link.roster_changed(name)
     parts().staging.clear()
     return _overwrite()
 

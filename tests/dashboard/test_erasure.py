@@ -111,6 +111,30 @@ def test_a_restore_undoes_no_erasure_or_withdrawal(records, tmp_path):
     assert b"Zebedee" not in bytes_on_disk(records)
 
 
+def test_a_withdrawal_outlives_a_backup_from_before_the_consent(on_sqlite, tmp_path):
+    child = on_sqlite.child(consent="unknown")
+    backup.back_up(on_sqlite.database, tmp_path / "backup")
+    on_sqlite.consent(child, "consent", "yes")
+    on_sqlite.consent(child, "consent", "no")
+    backup.restore(on_sqlite.database, tmp_path / "backup")
+    on_sqlite.load(f"Name,DOB,Consent\n{child.name},{child.birth_date},yes\n")
+    assert on_sqlite.one(Child).consent == "withdrawn"
+
+
+def test_a_restart_turns_no_unclear_answer_into_a_withdrawal(on_sqlite):
+    on_sqlite.consent(on_sqlite.child(), "consent", "unknown")
+    erasure.catch_up(on_sqlite.database)
+    assert on_sqlite.one(Child).consent == "unknown"
+
+
+def test_a_card_from_another_site_does_not_erase_its_owner(records):
+    elsewhere, here = records.child("Ada", site="oak-lane"), records.child("Ben")
+    theirs = records.result(elsewhere.code, site="oak-lane")
+    records.move(records.result(elsewhere.code), here)
+    records.erase(here)
+    assert (records.one(Child).name, records.one(Result).id) == ("Ada", theirs.id)
+
+
 def test_a_backup_moves_between_the_two_databases(on_sqlite, on_postgres, tmp_path):
     child = on_sqlite.child("Zoë 李")
     on_sqlite.result(child.code, "fronting")
