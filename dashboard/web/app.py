@@ -3,7 +3,6 @@
 import hashlib
 import io
 import logging
-from datetime import timedelta
 from typing import IO, Any
 
 from flask import (
@@ -40,6 +39,7 @@ from dashboard.web import (
     roster,
     settings,
     signin,
+    spreadsheet,
 )
 from dashboard.web.context import Parts, may, parts, reading
 
@@ -54,6 +54,9 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_VIEWS = (
+    accounts, children, erasing, kiosks, overview, printing, results, roster, settings, spreadsheet,
+)  # fmt: skip
 _EXPLANATIONS = {
     403: ("Not for this account", "Your account may not open this page. Ask an SLP."),
     404: ("Not found", "There is no such page or record. It may have been erased."),
@@ -80,7 +83,6 @@ def create_app(
         TRUSTED_HOSTS=hosts,
         MAX_CONTENT_LENGTH=MAX_FILE_BYTES + 100_000,
         MAX_FORM_PARTS=MAX_ROWS + 100,
-        PERMANENT_SESSION_LIFETIME=timedelta(hours=10),
         SESSION_COOKIE_NAME=f"__Host-{cookie}" if https else cookie,
         SESSION_COOKIE_SAMESITE="Lax",
         SESSION_COOKIE_SECURE=https,
@@ -89,9 +91,8 @@ def create_app(
     app.jinja_env.lstrip_blocks = True
     app.before_request(_admit)
     CSRFProtect(app)
-    for module in (accounts, children, erasing, kiosks, overview, printing, results, roster):
+    for module in _VIEWS:
         app.register_blueprint(module.pages)
-    app.register_blueprint(settings.pages)
     signin.install(app)
     display.install(app)
     app.after_request(_add_headers)

@@ -15,7 +15,7 @@ from dashboard.roster.entries import CONSENT_NAMES, MAX_LABEL, MAX_NAME
 from dashboard.storage import children, review
 from dashboard.storage.children import Standing
 from dashboard.storage.models import Child
-from dashboard.text import words
+from dashboard.text import name_key
 from dashboard.web import display, results
 from dashboard.web.context import (
     fetch,
@@ -77,6 +77,7 @@ def index() -> ResponseReturnValue:
         more=len(rows) > page * PAGE_SIZE and not search,
         classes=list(dict.fromkeys(row.child.class_name for row in everyone)),
         search=search,
+        concerns=review.hidden_concerns(reading(), site().name) if may("slp") else {},
     )
 
 
@@ -131,8 +132,8 @@ def _save(session: Session, form: ChildForm, child: Child) -> None:
     for day in (form.consent_on.data, form.keep_audio_on.data):
         if day and day > date.today():
             raise Refused("A consent cannot be dated in the future.")
-    if form.rescreen_on.data and form.rescreen_on.data.year < 2000:
-        raise Refused("Check the year of the date to screen again.")
+    if form.rescreen_on.data != date.today():  # today asks for another screening at once
+        review.check_rescreen(child, form.rescreen_on.data)
     _refuse_twin(session, form, child)
     for name in _DETAILS:
         setattr(child, name, form[name].data)
@@ -156,6 +157,6 @@ def _refuse_twin(session: Session, form: ChildForm, child: Child) -> None:
     if new_id and session.scalar(others.filter_by(student_id=student_id)):
         raise Refused("Another child has that student ID.")
     for other in session.scalars(others.filter_by(birth_date=form.birth_date.data)):
-        same_name = sorted(words(other.name)) == sorted(words(form.name.data))
+        same_name = name_key(other.name) == name_key(form.name.data)
         if same_name and not (student_id or other.student_id):
             raise Refused("Another child has that name and birth date. Give each a student ID.")

@@ -23,6 +23,11 @@ PROGRESS_TEXT = {
     "no_consent": "No consent",
 }
 CONSENT_TEXT = {"unknown": "Not given", "yes": "Yes", "no": "No", "withdrawn": "Withdrawn"}
+LEANING_TEXT = {"follow_up": "follow-up", "no_concern": "no concern"}
+CONCERN_TEXT: dict[review.Concern, str] = {
+    "referred": "On the referral list from another screening",
+    "waiting": "Another result still waits for an SLP",
+}
 _VOWELS = {
     "AA": "ɑ", "AE": "æ", "AH": "ʌ", "AO": "ɔ", "AW": "aʊ", "AY": "aɪ", "EH": "ɛ", "ER": "ɝ",
     "EY": "eɪ", "IH": "ɪ", "IY": "i", "OW": "oʊ", "OY": "ɔɪ", "UH": "ʊ", "UW": "u",
@@ -100,7 +105,9 @@ def install(app: Flask) -> None:
         site=site,
         sites=sites,
         today=date.today,
+        CONCERN_TEXT=CONCERN_TEXT,
         CONSENT_TEXT=CONSENT_TEXT,
+        LEANING_TEXT=LEANING_TEXT,
         EVIDENCE_TEXT=EVIDENCE_TEXT,
         OUTCOME_TEXT=OUTCOME_TEXT,
         PROGRESS_TEXT=PROGRESS_TEXT,

@@ -1,26 +1,20 @@
-"""What leaves the dashboard on paper or as a spreadsheet."""
+"""What leaves the dashboard on paper."""
 
-import csv
-import io
 import re
 from typing import NamedTuple
 
 from barcode.charsets.code128 import CODES, START_CODES, STOP
-from flask import Blueprint, Response, render_template, request
+from flask import Blueprint, render_template, request
 from flask.typing import ResponseReturnValue
 
 from dashboard import clock, letters
-from dashboard.errors import Refused
 from dashboard.storage import review
 from dashboard.storage.children import Standing, standings
 from dashboard.storage.models import Child, Result
 from dashboard.web import display
 from dashboard.web.context import fetch, log_access, open_to, reading, site
 from dashboard.web.lists import in_class
-from edge_agent.mqtt.schemas.results import OUTCOME_TEXT
 
-# Also after a semicolon or a line end, where some spreadsheets start a new cell.
-_FORMULA_START = re.compile(r"(?:^|(?<=[;\n]))(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 _QUIET_ZONE = 12
 """Blank modules on each side; Code 128 needs 10."""
 
@@ -65,7 +59,8 @@ def cards() -> ResponseReturnValue:
 @pages.get("/print/classes")
 def classes() -> ResponseReturnValue:
     log_access("Printed a class list")
-    return render_template("class_list.html", rows=_rows())
+    concerns = review.hidden_concerns(reading(), site().name)
+    return render_template("class_list.html", rows=_rows(), concerns=concerns)
 
 
 @pages.get("/print/referrals")
@@ -83,14 +78,16 @@ def referrals() -> ResponseReturnValue:
 def sheet(number: int) -> ResponseReturnValue:
     result = fetch(reading(), Result, number)
     log_access("Printed a child's sheet", result.child_id)
-    return render_template("sheet.html", result=result, child=result.child, found=result.message)
+    concerns = review.concerns_beside(result, review.history(reading(), result.child))
+    return render_template(
+        "sheet.html", result=result, child=result.child, found=result.message, concerns=concerns
+    )
 
 
 @pages.get("/results/<int:number>/letter")
 def letter(number: int) -> ResponseReturnValue:
     result = fetch(reading(), Result, number)
-    if result.decision is None:
-        raise Refused("A letter can be printed only after an SLP has signed the result off.")
+    review.check_letter(result, review.history(reading(), result.child))
     log_access("Printed a letter", result.child_id)
     return _letters([result], unsigned=0)
 
@@ -130,52 +127,3 @@ def _placeholders(result: Result, child: Child) -> dict[str, str]:
         "slp": result.signed_by or "",
         "screen_again": f"We plan to screen again around {display.day(again)}." if planned else "",
     }
-
-
-@pages.get("/results.csv")
-def spreadsheet() -> ResponseReturnValue:
-    log_access("Downloaded the spreadsheet")
-    text = io.StringIO()
-    writer = csv.writer(text)
-    writer.writerow(_HEADINGS)
-    writer.writerows(map(_as_text, _cells(row)) for row in _rows())
-    return Response(
-        text.getvalue().encode("utf-8-sig"),
-        mimetype="text/csv",
-        headers={"Content-Disposition": "attachment"},
-    )
-
-
-_HEADINGS = (
-    "Student ID", "Name", "Birth date", "Class", "Multilingual", "Consent", "Consent date",
-    "Keep audio", "Keep audio date", "Progress", "Screen again on", "Made-up", "Screened on",
-    "Clock in sync", "Kiosk suggested", "Why", "Evidence", "Synthetic", "Errors on due sounds",
-    "SLP decided", "SLP's reason", "Signed by",
-)  # fmt: skip
-
-
-def _cells(row: Standing) -> list[object]:
-    child, result = row.child, row.result
-    answers = {"unknown": None}
-    cells: list[object] = [
-        child.student_id, child.name, child.birth_date, child.class_name, child.multilingual,
-        answers.get(child.consent, child.consent), child.consent_on,
-        answers.get(child.keep_audio, child.keep_audio), child.keep_audio_on,
-        display.PROGRESS_TEXT[row.progress], child.rescreen_on, site().made_up,
-    ]  # fmt: skip
-    if result:
-        cells += [
-            clock.local(result.at).date(), result.clock_trusted, OUTCOME_TEXT[result.outcome],
-            result.why, result.evidence, result.synthetic,
-            " ".join(map(display.ipa, result.due_errors.split())),
-            result.decision and OUTCOME_TEXT[result.decision], result.decision_reason,
-            result.signed_by,
-        ]  # fmt: skip
-    return cells + [None] * (len(_HEADINGS) - len(cells))
-
-
-def _as_text(cell: object) -> str:
-    """An apostrophe keeps a spreadsheet from running the text as a formula."""
-    if isinstance(cell, bool):
-        return "yes" if cell else "no"
-    return _FORMULA_START.sub("'", str(cell or ""))

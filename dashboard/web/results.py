@@ -64,6 +64,7 @@ def page(result: Result, history: list[Result], form: SignOffForm | None = None)
         result=result,
         found=result.message,
         history=history,
+        concerns=review.concerns_beside(result, history),
         form=form,
     )
 
@@ -76,7 +77,7 @@ def show(number: int) -> ResponseReturnValue:
         if form.validate():
             with refusals_on(form):
                 return _sign_off(number, form)
-    return page(result, review.history(reading(), result.child) if result.child else [], form)
+    return page(result, review.history(reading(), result.child), form)
 
 
 def _sign_off(number: int, form: SignOffForm) -> ResponseReturnValue:
@@ -85,6 +86,11 @@ def _sign_off(number: int, form: SignOffForm) -> ResponseReturnValue:
         if request.form.get("child") != str(result.child_id):
             raise Refused("This result has just been moved to another child. Look at it again.")
         decision = form.decision.data
+        differs = (decision, form.reason.data) != (result.decision, result.decision_reason)
+        if differs and request.form.get("seen", "") != str(result.signed_at or ""):
+            raise Refused("This result has been signed off since you opened it. Look at it again.")
+        if differs and result.decision:
+            log(session, "Changed a sign-off", result.child_id)
         review.sign_off(
             session,
             result,

@@ -1,5 +1,6 @@
 """Signing in: with a password, or once with a link."""
 
+import time
 from typing import Any
 
 from flask import Blueprint, Flask, flash, redirect, render_template, request, session, url_for
@@ -20,6 +21,7 @@ from dashboard.web.context import log, open_to, reading, writing
 from dashboard.web.forms import line, refusals_on
 
 MIN_PASSWORD = 12
+SIGN_IN_LASTS_S = 10 * 3600
 USERNAME = Regexp(r"^[\w.@-]+$", message="Use letters, digits and . _ - @ only, with no spaces.")
 
 pages = Blueprint("signin", __name__)
@@ -94,12 +96,16 @@ def _account_tried() -> str:
 
 
 def _load_user(token: str) -> User | None:
+    # Flask's own lifetime starts again whenever a page writes to the session.
+    if time.time() - session.get("since", 0) > SIGN_IN_LASTS_S:
+        return None
     account = reading().scalar(select(Account).filter_by(session_token=token))
     return User(account) if account else None
 
 
 def _begin(account: Account) -> ResponseReturnValue:
     session.clear()
+    session["since"] = time.time()
     login_user(User(account))
     return redirect(url_for("overview.today"))
 

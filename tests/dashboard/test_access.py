@@ -1,6 +1,7 @@
 """Who gets in, and what they may see."""
 
 import re
+import time
 
 import pytest
 
@@ -54,6 +55,14 @@ def test_the_first_account_needs_the_link_which_works_once(app, records):
     visitor.post("/sign-out")
     assert "Get ready" not in stolen.get("/")
     assert "Get ready" in visitor.post("/sign-in", username="ROBIN ", password=PASSWORD)
+
+
+def test_a_sign_in_ends_after_ten_hours_however_busy(slp, monkeypatch):
+    began = time.time()
+    monkeypatch.setattr(time, "time", lambda: began + 9 * 3600)
+    assert "Saved" in slp.post("/settings", title="Oak Lane")
+    monkeypatch.setattr(time, "time", lambda: began + 11 * 3600)
+    assert "Get ready" not in slp.get("/")
 
 
 def test_wrong_passwords_are_throttled_for_that_account(app, records, monkeypatch):

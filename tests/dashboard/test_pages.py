@@ -102,14 +102,59 @@ def test_a_letter_waits_for_the_sign_off_and_follows_it(slp, records):
     assert "cold" not in letter
 
 
-def test_no_all_clear_goes_out_with_the_class_while_a_follow_up_waits(slp, records):
+def test_no_all_clear_goes_out_while_a_follow_up_waits(slp, records):
     child = records.child()
     worrying = records.result(child.code, "fronting")
-    records.sign(records.result(child.code), "no_concern")
+    records.sign(clear := records.result(child.code), "no_concern")
     assert child.name not in slp.get("/print/letters")
-    assert "still waits for you" in slp.get(f"/children/{child.id}")
+    assert "still waits" in slp.get(f"/results/{clear.id}/letter", 400)
+    assert "still waits for an SLP" in slp.get(f"/children/{child.id}")
     records.sign(worrying, "no_concern", reason="Another child spoke.")
     assert child.name in slp.get("/print/letters")
+    assert child.name in slp.get(f"/results/{clear.id}/letter")
+
+
+def test_no_letter_gives_a_decision_that_a_later_one_replaced(slp, records):
+    child = records.child()
+    records.sign(clear := records.result(child.code), "no_concern")
+    records.sign(worrying := records.result(child.code, "fronting"), "follow_up")
+    assert "later screening" in slp.get(f"/results/{clear.id}/letter", 400)
+    assert "Follow-up with an SLP" in slp.get(f"/results/{worrying.id}/letter")
+
+
+def test_a_later_all_clear_hides_no_concern_in_a_list_or_on_paper(slp, records):
+    child = records.child()
+    worrying, clear = records.result(child.code, "fronting"), records.result(child.code)
+    paths = ["/children", "/print/classes", "/results.csv", f"/children/{child.id}"]
+    paths.append(f"/results/{clear.id}/sheet")
+    for path in paths:
+        assert "Another result still waits" in slp.get(path), path
+    records.sign(worrying, "follow_up")
+    for path in paths:
+        assert "On the referral list" in slp.get(path), path
+    records.sign(clear, "no_concern", reason="Another child spoke the first time.")
+    for path in paths:
+        assert not re.search("still waits|On the referral list", slp.get(path)), path
+
+
+def test_a_stale_page_does_not_overwrite_a_sign_off(slp, records):
+    child = records.child()
+    result = records.result(child.code)
+    path, form = f"/results/{result.id}", {"decision": "no_concern", "child": child.id}
+    records.sign(result, "follow_up", reason="I heard a lisp.")
+    refusal = slp.post(path, **form)
+    assert "has been signed off since" in refusal
+    assert records.one(Result).decision == "follow_up"
+    slp.post(path, **form, seen=re.search(r'name="seen" value="([^"]*)"', refusal)[1])
+    assert records.one(Result).decision == "no_concern"
+    assert "Changed a sign-off" in slp.get("/audit")
+
+
+def test_lists_mark_a_result_scored_for_another_age_and_give_the_leaning(slp, records):
+    records.result(records.child().code, "unclear", age=4.0, leaning="follow_up")
+    assert "Scored for age 4;0" in slp.get("/queue")
+    [row] = csv.DictReader(io.StringIO(slp.get("/results.csv")))
+    assert row["Model leans to"] == "follow-up"
 
 
 @pytest.mark.parametrize(
@@ -190,6 +235,16 @@ def test_export_then_erase_with_confirmation(slp, records):
     staged = re.search(r'name="upload" value="([^"]+)"', preview)[1]
     assert "no longer here" in slp.post("/roster/import", upload=staged)
     slp.get(f"/children/{child.id}", 404)
+
+
+def test_the_preview_asks_before_an_undated_yes_replaces_a_no(slp, records):
+    child = records.child(consent="no", consent_on=date.today())
+    for ticked, consent in (({}, "no"), ({"newer": "on"}, "yes")):
+        preview = slp.upload(f"Name,DOB,Consent\n{child.name},{child.birth_date},yes\n".encode())
+        assert 'type="checkbox" name="newer">' in preview
+        staged = re.search(r'name="upload" value="([^"]+)"', preview)[1]
+        slp.post("/roster/import", upload=staged, **{"import": 1}, **ticked)
+        assert records.one(Child).consent == consent
 
 
 def test_bad_input_gets_a_page_that_says_why(slp):

@@ -73,8 +73,25 @@ def test_a_later_result_hides_no_follow_up(records):
     assert queue(records) == [first.id, second.id]
     records.sign(first, "follow_up")
     assert referred(records) == [first.id]
-    records.sign(second, "no_concern")
+    with pytest.raises(Refused, match="referral list"):
+        records.sign(second, "no_concern")
+    records.sign(second, "no_concern", reason="The first try was in a noisy room.")
     assert referred(records) == queue(records) == []
+
+
+def test_a_follow_up_signed_last_is_not_ended_by_an_all_clear_signed_before_it(records):
+    child = records.child()
+    first, second = records.result(child.code, "fronting"), records.result(child.code)
+    records.sign(second, "no_concern")
+    records.sign(first, "follow_up")
+    assert (referred(records), queue(records)) == ([first.id], [second.id])
+
+
+def test_the_date_to_screen_again_is_within_reach(on_sqlite):
+    result = on_sqlite.result(on_sqlite.child().code)
+    for day in (date.today(), date.max):
+        with pytest.raises(Refused, match="screen again"):
+            on_sqlite.sign(result, "no_concern", rescreen_on=day)
 
 
 def test_sign_off_needs_a_child_consent_and_a_reason_to_differ(records):
