@@ -4,6 +4,7 @@ Usage: python -m benchmarks.footprint [start] [idle] [memory] [faults]
 """
 
 import os
+import re
 import resource
 import shutil
 import subprocess
@@ -11,8 +12,9 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import psutil
@@ -36,6 +38,13 @@ MODES = {
 }
 ROUNDS = 5
 IDLE_S = 65
+
+
+def open_page(daemon: Daemon) -> AbstractContextManager:
+    """Hold the page's event stream open, as the browser does."""
+    if not (found := re.search(r"page (http\S+)", daemon.log())):
+        return nullcontext()
+    return build_opener(ProxyHandler({})).open(f"{found[1]}events")
 
 
 def cpu_seconds(process: psutil.Process) -> float:
@@ -71,7 +80,7 @@ def start(folder: Path, broker: Mosquitto, _: VirtualMicrophone) -> None:
 def idle(folder: Path, broker: Mosquitto, _: VirtualMicrophone) -> None:
     rows = []
     for mode, variables in MODES.items():
-        with Daemon(folder / "idle", broker.url, **variables) as daemon:
+        with Daemon(folder / "idle", broker.url, **variables) as daemon, open_page(daemon):
             process = psutil.Process(daemon.process.pid)
             time.sleep(5)
             before = cpu_seconds(process)
@@ -81,20 +90,26 @@ def idle(folder: Path, broker: Mosquitto, _: VirtualMicrophone) -> None:
 
 
 def memory_mb(process: psutil.Process) -> tuple[float, float]:
-    """Of all its processes. Their summed RSS bounds the PSS, whatever else is running."""
-    pss = rss = 0
+    """The PSS of all its processes, and what that would be if no other program shared a library."""
+    pss = anonymous = 0
+    files: dict[str, int] = {}
     for each in [process, *process.children(recursive=True)]:
         with suppress(psutil.Error):
-            used = each.memory_full_info()
-            pss, rss = pss + used.pss, rss + used.rss
-    return pss / 1e6, rss / 1e6
+            for part in each.memory_maps():
+                pss, anonymous = pss + part.pss, anonymous + part.anonymous
+                files[part.path] = max(files.get(part.path, 0), part.rss - part.anonymous)
+    return pss / 1e6, (anonymous + sum(files.values())) / 1e6
 
 
 def memory(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> None:
     child, rows = CHILDREN[0], []
     speech = read_audio(child.recording).samples
     for mode, variables in MODES.items():
-        with Daemon(folder / "memory", broker.url, **variables) as run, Tap(broker.access) as tap:
+        with (
+            Daemon(folder / "memory", broker.url, **variables) as run,
+            open_page(run),
+            Tap(broker.access) as tap,
+        ):
             process, peaks = psutil.Process(run.process.pid), []
             latest_status(tap, lambda status: status["online"])
             assert ask(tap, command(age=child.age))["ok"]
@@ -103,11 +118,11 @@ def memory(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> No
                 pool.submit(microphone.play, speech)
                 while not tap.on("result"):
                     peaks.append(memory_mb(process))
-                    time.sleep(0.05)
+                    time.sleep(0.1)
             scored = sum(a["status"] == "scored" for a in tap.on("result")[0]["answers"])
             peak = [f"{max(column):.0f} MB" for column in zip(*peaks, strict=True)]
             rows.append((mode, *peak, f"{memory_mb(process)[0]:.0f} MB", scored))
-    print_table(["Memory", "Peak PSS", "Peak RSS, summed", "PSS after", "Words scored"], rows)
+    print_table(["Memory", "Peak PSS", "Peak, sharing nothing", "PSS after", "Words scored"], rows)
 
 
 def faults(folder: Path, broker: Mosquitto, microphone: VirtualMicrophone) -> None:

@@ -22,7 +22,7 @@ from edge_agent.service.clock import kernel_is_synced
 from edge_agent.service.models import chosen_bundles
 from edge_agent.settings import Settings
 
-SLOW_WORD_S = 1.5
+SLOW_WORD_S = 1.0
 LOUD_ROOM_DB = -35.0
 _MICROPHONE_START_S = 10.0
 _MICROPHONE_ADVICE = {
@@ -116,7 +116,6 @@ def check_model(settings: Settings) -> Iterator[Finding]:
         yield Finding("words", "ok", f"{word_list.version.name}: {len(word_list.items)} items")
     except InputError as error:
         yield Finding("words", "failed", str(error), "Mend the list, or unset `words`.")
-        word_list = load_word_list()
     try:
         panel = Panel.load(chosen_bundles(settings))
     except InputError as error:
@@ -126,14 +125,15 @@ def check_model(settings: Settings) -> Iterator[Finding]:
     names = ", ".join(f"{version.name} {version.version}" for version in panel.versions)
     yield Finding("model", "ok", f"{names}: hashes and self-test pass")
 
-    word, prompt = np.resize(probe_signal(), SAMPLE_RATE), word_list.items[-1].prompt
+    # Scoring would turn the probe away early, as no speech. The self-test goes all the way.
+    word = probe_signal()
     timings = []
     for _ in range(3):
         began = time.perf_counter()
         for scorer in panel.scorers:
-            scorer.score(word, prompt, SAMPLE_RATE / 2)
+            scorer.self_test(word)
         timings.append(time.perf_counter() - began)
-    detail = f"{1000 * min(timings):.1f} ms to score one second of sound"
+    detail = f"{1000 * min(timings):.1f} ms for the features and models on one word"
     if min(timings) > SLOW_WORD_S:
         advice = "Children will wait. Check the power supply and cooling, or use a faster board."
         yield Finding("speed", "warning", detail, advice)

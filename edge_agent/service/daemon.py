@@ -1,5 +1,6 @@
 """The one place where the agent, the journal, the roster, the broker and the page meet."""
 
+import ctypes
 import logging
 import threading
 import time
@@ -34,6 +35,12 @@ _COMMAND_WAIT_S = 2.0
 _BUSY = Reason(code="busy", text="A screening or a room check is under way.")
 
 log = logging.getLogger(__name__)
+
+
+def _release_free_memory() -> None:
+    """glibc would hold on to the megabytes that loading a model or a screening has freed."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class Service:
@@ -116,6 +123,8 @@ class Service:
         if state != self._noticed:
             self._noticed = state
             self.link.wake()
+            if idle:
+                _release_free_memory()
 
     def screen_once(
         self,
