@@ -119,7 +119,7 @@ def _test_figures(material: Material, model: Model, threshold: float) -> dict[st
     )
     figures: dict[str, Any] = {}
     if metrics := metrics_of(predictions, data, material.classes):
-        figures["test"] = metrics.model_dump(mode="json")
+        figures["test"] = metrics
     else:
         flagged = predictions.by_speaker(data).verdicts(data, material.classes).flagged
         figures["test_one_sided"] = {"speakers": len(flagged), "flagged": int(flagged.sum())}

@@ -51,7 +51,7 @@ def test_each_recipe_gives_a_bundle_that_tells_new_speakers_apart(job, rows, rec
             ).risk
             assert (risk >= info.threshold) == (row.label == "affected")
     assert info.metrics.speaker.speakers == {"typical": 3, "affected": 3}
-    assert info.metrics.test["uar"] == 1
+    assert info.metrics.test.uar == 1
     assert (info.tasks, info.evidence) == (["words"], "proxy")
     assert {path.name for path in job.out.iterdir()} == {
         "bundle.json",
@@ -100,7 +100,7 @@ def test_test_rows_change_nothing_that_is_fitted(job, rows):
         second.ages,
         second.metrics.speaker,
     )
-    assert (first.metrics.test["uar"], second.metrics.test["uar"]) == (1, 0)
+    assert (first.metrics.test.uar, second.metrics.test.uar) == (1, 0)
 
 
 def test_folders_stand_in_for_a_manifest(job, corpus_folder, tmp_path):

@@ -57,7 +57,7 @@ def threshold_for_sensitivity(
     """
     # The j-th lowest of n risks is low enough if at least j of them fell in the share to be missed.
     sure_enough = bdtrc(np.arange(people), people, 1 - wanted) >= _CONFIDENCE
-    may_miss = max(0, np.count_nonzero(sure_enough) - 1)
+    may_miss = max(0, int(sure_enough.sum()) - 1)
     ranked = np.sort(risk[concern])
     highest = ranked[may_miss * len(ranked) // people]
     # Going halfway down to the next speaker without a concern costs no known false referral.
@@ -71,7 +71,7 @@ def threshold_for_uar(concern: NDArray[np.bool_], risk: NDArray[np.floating]) ->
     sides = risk[concern], risk[~concern]
     spread = np.sqrt(np.mean([side.var() for side in sides]))
     fewest = min(len(side) for side in sides)
-    width: float = max(1.06 * float(spread) * fewest**-0.2, 1e-9)
+    width = max(1.06 * float(spread) * fewest**-0.2, 1e-9)
     grid = np.linspace(*sorted(side.mean() for side in sides), _THRESHOLD_STEPS)  # type: ignore[call-overload]
     found, false = (ndtr((side - grid[:, None]) / width).mean(axis=1) for side in sides)
     gain = found - false

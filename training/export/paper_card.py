@@ -32,8 +32,8 @@ def evaluations(metrics: Evaluation) -> dict[str, Metrics]:
     found = {"Cross-validation": metrics.speaker}
     if len(metrics.tasks) > 1:
         found |= {f"Cross-validation, {task}": each for task, each in metrics.tasks.items()}
-    if test := getattr(metrics, "test", None):
-        found["Test split"] = Metrics.model_validate(test)
+    if metrics.test:
+        found["Test split"] = metrics.test
     return found
 
 
