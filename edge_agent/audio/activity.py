@@ -19,7 +19,7 @@ _WINDOW = np.hanning(FRAME + 2)[1:-1]
 _POWER_SCALE = 2 / (FRAME * np.sum(_WINDOW**2))
 _ABOVE_HUM = slice(2, None)  # in bins of 100 Hz
 _PITCH_FRAME = 640
-_PITCH_LAGS = slice(SAMPLE_RATE // 700, SAMPLE_RATE // 65)
+PITCH_LAGS = slice(SAMPLE_RATE // 700, SAMPLE_RATE // 65)
 _PITCH_BAND = slice(8, 161)  # 125 to 2500 Hz, in bins of a 1024-point transform
 _PEAK_FRAMES = 5  # a click is shorter than this, so it does not set the peak
 
@@ -75,7 +75,7 @@ def periodicity(samples: Samples, frames: NDArray[np.intp]) -> Levels:
     power[:, _PITCH_BAND] = np.abs(np.fft.rfft(stretches * taper, 1024)[:, _PITCH_BAND]) ** 2
     correlation = np.fft.irfft(power)
     of_taper = np.fft.irfft(np.abs(np.fft.rfft(taper, 1024)) ** 2)
-    corrected = correlation[:, _PITCH_LAGS] * (of_taper[0] / of_taper[_PITCH_LAGS])
+    corrected = correlation[:, PITCH_LAGS] * (of_taper[0] / of_taper[PITCH_LAGS])
     return corrected.max(axis=1, initial=0) / np.maximum(correlation[:, 0], 1e-20)
 
 

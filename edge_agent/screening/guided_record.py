@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from edge_agent.mqtt.schemas.results import Assessment, Reason
 from edge_agent.screening.panel import Panel
-from edge_agent.screening.responses import Response
+from edge_agent.screening.responses import DIFFERENT_WORD, Response
 from edge_agent.screening.wordlist import Item
 
 MAX_UNDONE_SHARE = 0.2
@@ -36,6 +36,13 @@ class Undone(BaseModel):
     cause: UndoCause
     response: Response
 
+    @property
+    def may_be_a_try(self) -> bool:
+        """A badly mispronounced word sounds like another to the model and the adult alike."""
+        answer = self.response.answer
+        unrecognised = answer.reason is not None and answer.reason.code == DIFFERENT_WORD
+        return answer.status == "scored" or (unrecognised and self.cause == "other_word")
+
 
 class Entry(BaseModel):
     """One item's history."""
@@ -55,10 +62,9 @@ class Entry(BaseModel):
             response = response.marked(index, mark.verdict, mark.heard)
         return response.imitated() if self.modelled and response.answer.sounds else response
 
-    def first_scored(self) -> Response | None:
-        """The first answer that the model scored and the adult took back."""
-        responses = (undone.response for undone in self.undone)
-        return next((each for each in responses if each.answer.status == "scored"), None)
+    def first_try(self) -> Response | None:
+        """The first answer that the adult took back, and that may have been a try at the word."""
+        return next((each.response for each in self.undone if each.may_be_a_try), None)
 
 
 class Record(BaseModel):
@@ -98,7 +104,7 @@ def _undoing_matters(panel: Panel, pairs: list[tuple[Entry, Item]], age: float |
     if sum(len(entry.undone) for entry, _ in pairs) > max(2, MAX_UNDONE_SHARE * len(pairs)):
         return True
     last = [entry.marked_response(item) for entry, item in pairs]
-    first = [entry.first_scored() or kept for (entry, _), kept in zip(pairs, last, strict=True)]
+    first = [entry.first_try() or kept for (entry, _), kept in zip(pairs, last, strict=True)]
     outcome = panel.assess(last, age).outcome
     return outcome == "no_concern" != panel.assess(first, age).outcome
 

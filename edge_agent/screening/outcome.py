@@ -16,16 +16,15 @@ from edge_agent.mqtt.schemas.results import (
     SpeechTask,
 )
 from edge_agent.screening import findings
+from edge_agent.screening.coverage import coverage_doubts
 from edge_agent.screening.gate import gate_failures
-from edge_agent.screening.responses import Response
+from edge_agent.screening.responses import DIFFERENT_WORD, Response
 from edge_agent.screening.sound_rule import MIN_CONSONANTS, weigh_sounds
 
 MIN_USABLE_SHARE = 0.8
 MAX_IMITATED_SHARE = 0.25
 MIN_SPEECH_S = 2.0
 MIN_BANDWIDTH_HZ = 5000
-DIFFERENT_WORD = "different_word"
-"""A scorer's reason code for speech that is not the prompt. It may be a sign in itself."""
 
 
 class Model(NamedTuple):
@@ -65,13 +64,14 @@ def assess(
     first.doubts += [
         Reason(
             code="second_model",
-            text=f"Another model, {other.info.name}, leans to a follow-up or has doubts "
-            f"(risk {other.risk:.2f}).",
+            text=f"Another model, {other.info.name}, leans to a follow-up or has doubts"
+            + ("." if other.risk is None else f" (risk {other.risk:.2f})."),
         )
         for other in others
-        if other.risk is not None and _outcome(other)[0] != "no_concern"
-        if not (other.gate or other.unusable)
+        if not other.gate and _outcome(other)[0] in ("follow_up", "review")
     ]
+    if not first.cautions:
+        first.cautions += _unheard_words(responses)
     outcome, reasons = _outcome(first)
     answers = [response.answer for response in responses]
     tallies = findings.tally_sounds(answers, age)
@@ -98,6 +98,16 @@ def _outcome(opinion: _Opinion) -> tuple[Outcome, list[Reason]]:
     if blockers or opinion.leaning is None:
         return "review", blockers + opinion.grounds
     return opinion.leaning, opinion.grounds
+
+
+def _unheard_words(responses: Sequence[Response]) -> list[Reason]:
+    """A model that listens only to a list's held vowel has not noticed that the words are lost."""
+    spoken = [response for response in responses if response.words]
+    scored = sum(response.answer.status == "scored" for response in spoken)
+    if scored >= MIN_USABLE_SHARE * len(spoken):
+        return []
+    text = f"Only {scored} of {len(spoken)} words or sentences could be used."
+    return [Reason(code="too_few_usable", text=text)]
 
 
 def _summary(opinion: _Opinion) -> ModelOpinion:
@@ -163,7 +173,7 @@ def _weigh_sounds(opinion: _Opinion, responses: Sequence[Response], age: float |
             "telephone's do, so an error there could pass unheard. Record at 16 kHz or more."
         )
         opinion.doubts.append(Reason(code="narrow_band", text=text))
-    opinion.doubts += evidence.doubts
+    opinion.doubts += evidence.doubts + coverage_doubts(responses, age)
     text = f"No consistent error on a sound expected at this age, in {consonants} consonants."
     opinion.grounds = (evidence.concerns or [Reason(code="no_pattern", text=text)]) + evidence.notes
 
@@ -177,7 +187,7 @@ def _weigh_risks(
 ) -> None:
     # Sounds judged by an SLP or by another bundle outrank a classifier's one figure.
     sounds = weigh_sounds([response.answer for response in everything], age)
-    opinion.doubts += [reason for reason in sounds.concerns if reason.code == "consistent_error"]
+    opinion.doubts += sounds.concerns + sounds.doubts
     if not usable:
         return
     risk = fmean(risk for response in usable if (risk := response.risks[index]) is not None)
@@ -190,6 +200,12 @@ def _weigh_risks(
     if seconds < MIN_SPEECH_S:
         text = f"Only {seconds:.1f} s of speech were heard."
         opinion.cautions.append(Reason(code="little_speech", text=text))
+    if all(response.task == "vowel" and not response.prompted for response in usable):
+        text = (
+            "No held vowel was asked for, and a machine or an animal can sound like one. "
+            "Name it in a word list, or with --task."
+        )
+        opinion.cautions.append(Reason(code="unasked_vowel", text=text))
 
 
 def _explain_shortfall(opinion: _Opinion, responses: Sequence[Response], usable: int) -> None:

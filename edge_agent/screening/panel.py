@@ -6,7 +6,8 @@ from typing import Protocol, cast, runtime_checkable
 
 from edge_agent.audio import Samples
 from edge_agent.audio.endpoint import Utterance
-from edge_agent.audio.quality import NO_SPEECH, prepare
+from edge_agent.audio.held import could_be_held_vowel
+from edge_agent.audio.quality import NO_SPEECH, Clip, prepare
 from edge_agent.inference.bundle import DEFAULT_BUNDLE
 from edge_agent.inference.scoring import Score, Scorer, load_scorer
 from edge_agent.mqtt.schemas.results import Answer, Assessment, Reason, SpeechTask, Version
@@ -52,6 +53,13 @@ class Panel:
         """False for a cough or a slammed door, if a bundle can tell."""
         return self._ear is None or self._ear.hears_speech(samples)
 
+    def _is_voice(self, clip: Clip, *, asked: bool) -> bool:
+        """The ear knows words, not held vowels."""
+        expected = asked or any("vowel" in scorer.bundle.info.tasks for scorer in self.scorers)
+        if clip.task == "vowel" and expected:
+            return self._ear is None or could_be_held_vowel(clip)
+        return self.is_speech(clip.samples)
+
     def hear_utterance(self, utterance: Utterance, prompt: Prompt | None) -> Response:
         if utterance.spoiled:
             return Response.unscored(prompt, utterance.spoiled)
@@ -66,8 +74,7 @@ class Panel:
         if isinstance(clip, Reason):
             return Response.unscored(prompt, clip)
         told_by_sounds = self.needs_prompts and prompt is not None and bool(prompt.words)
-        # The ear knows words, not held vowels.
-        if not (told_by_sounds or clip.task == "vowel" or self.is_speech(clip.samples)):
+        if not (told_by_sounds or self._is_voice(clip, asked=task is not None)):
             return Response.unscored(prompt, NO_SPEECH)
         results = [
             _NO_WORDS

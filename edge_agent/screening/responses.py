@@ -8,6 +8,9 @@ from edge_agent.screening.phones import CONSONANTS, PHONES, Phones
 from edge_agent.screening.phonology import describe, places
 from edge_agent.screening.prompts import Prompt
 
+DIFFERENT_WORD = "different_word"
+"""A scorer's reason code for speech that is not the prompt. It may be a sign in itself."""
+
 
 class Response(BaseModel):
     """It can be stored as JSON, so that a screening outlives a power cut."""

@@ -283,3 +283,14 @@ def test_whatever_happens(steps):
             send(ev.Presented(screening.turn))
             send(ev.Tick(5))
     assert (screening.task, endings) == (None, 1)
+
+
+def test_taking_back_every_unrecognised_word_with_one_sound_needs_an_slp():
+    screening = new()
+    while screening.phase != "confirming":
+        if screening.item.prompt.text in ("fish", "sheep"):
+            answer(screening, "different_word")
+            tap(screening, "other_word")
+        answer(screening)
+    result = finish(screening)
+    assert (result.outcome, codes(result)[0]) == ("review", "undone")

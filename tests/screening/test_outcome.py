@@ -183,3 +183,66 @@ def test_no_concern_needs_usable_words_and_no_consistent_error(data, age):
     if any(t.due and t.errors >= 2 and t.errors > t.tried / 2 for t in result.sounds):
         assert result.outcome != "no_concern"
     assert result.pcc.low <= result.pcc.value <= result.pcc.high
+
+
+def child_but(**answers):
+    """For each word named: the reason why it was rejected, None if skipped, or its changes."""
+    return [
+        said(prompt, way)
+        if isinstance(way := answers.get(prompt.text, {}), dict)
+        else Response.unscored(prompt, way and Reason(code=way, text=way))
+        for prompt in PROMPTS
+    ]
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        dict.fromkeys(["cat", "duck", "monkey", "cloud"], "different_word"),
+        {"fish": "different_word", "sheep": "different_word"},
+        {"fish": {"SH": "S"}, "sheep": "different_word"},
+        {"fish": {"SH": "S"}, "sheep": None},
+    ],
+)
+def test_a_sound_cannot_hide_in_words_that_were_not_scored(answers):
+    result = assess([SOUNDS], child_but(**answers), 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "hidden_error")
+
+
+@pytest.mark.parametrize(
+    ("answers", "age"),
+    [
+        ({"fish": "different_word", "duck": "different_word"}, 7),
+        ({"fish": "noise", "sheep": None}, 7),
+        ({"tooth": "different_word", "thumb": "different_word"}, 6),
+    ],
+)
+def test_a_few_lost_words_that_point_at_no_due_sound_do_no_harm(answers, age):
+    assert assess([SOUNDS], child_but(**answers), age).outcome == "no_concern"
+
+
+def test_one_word_over_and_over_clears_nobody():
+    result = assess([SOUNDS], child()[:1] * 20, 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "few_consonants")
+
+
+def test_a_classifier_cannot_clear_a_child_with_many_uncertain_sounds():
+    unclear = child(dict.fromkeys(LISTED, "HH"), verdict="uncertain")
+    assert assess([CLASSIFIER], unclear, 7).outcome == "review"
+
+
+def test_a_held_vowel_cannot_clear_a_child_whose_words_were_lost():
+    voice = Model(bundle_info(name="voice", tasks=["vowel"]), judges_sounds=False)
+    held = said(Prompt("ah", ()), risks=(0.1, None)).model_copy(update={"speech_s": 3})
+    assert assess([voice, SOUNDS], [*child(), held], 7).outcome == "no_concern"
+    for code in ("noise", "different_word"):
+        assert assess([voice, SOUNDS], [*losing(22, code), held], 7).outcome == "review"
+
+
+def test_dialect_forms_cannot_hide_a_sound_that_is_left_out_everywhere():
+    # Of this list's three tries at /t/, only the one in "guitar" is no dialect's.
+    responses = [said(prompt, {"T": "-"}) for prompt in PROMPTS if prompt.text != "tooth"]
+    result = assess([SOUNDS], responses, 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "hidden_error")
+    glottal = child_but(cat={"T": "-"}, elephant={"T": "-"})
+    assert assess([SOUNDS], glottal, 7).outcome == "no_concern"
