@@ -1,5 +1,6 @@
 """`speechscreen demo`."""
 
+import signal
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,10 +22,14 @@ def demo(once: bool, mic: bool, no_browser: bool, state_dir: Path | None, as_jso
     """
     from edge_agent.cli.report import print_assessment
     from edge_agent.mqtt.storage import make_private_folder
+    from edge_agent.private_memory import keep_audio_off_the_disk
     from edge_agent.settings import load_settings
 
     if once and mic:
         raise click.UsageError("--mic needs the kiosk's page, so leave out --once")
+    keep_audio_off_the_disk()
+    for ending in (signal.SIGTERM, signal.SIGHUP):  # a closed terminal must leave nothing either
+        signal.signal(ending, signal.default_int_handler)
     settings = load_settings(state_dir=state_dir)
     make_private_folder(settings.state_dir)
     with TemporaryDirectory(prefix="demo-", dir=settings.state_dir) as folder:

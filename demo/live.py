@@ -1,6 +1,5 @@
 """The demo with its pages: a dashboard with a made-up class, and a kiosk that screens into it."""
 
-import signal
 import threading
 import webbrowser
 from collections.abc import Iterator
@@ -26,7 +25,6 @@ def serve(
     folder: Path, microphone: str | None, *, mic: bool, browser: bool
 ) -> Iterator[tuple[str, Result]]:
     """Yield each result as a subscriber gets it, until interrupted."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as parts:
         dashboard = parts.enter_context(
             Dashboard(

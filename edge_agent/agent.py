@@ -137,11 +137,15 @@ class Agent:
     def step(self) -> None:
         """Go round once. It waits half a second at the most."""
         self._serve_calls(0 if self.listener.is_open else _IDLE_WAIT_S)
-        self._follow_activity()
-        hearing = self.listener.poll()
-        if self.activity is not None:
-            self.activity.advance(hearing)
+        try:
             self._follow_activity()
+            hearing = self.listener.poll()
+            if self.activity is not None:
+                self.activity.advance(hearing)
+                self._follow_activity()
+        except BaseException:
+            self.cancel()  # or the microphone would outlive the loop, if that is on a thread
+            raise
         self.progressed = time.monotonic()
 
     def run(self, stop: threading.Event) -> None:

@@ -81,15 +81,21 @@ class Shelf(Generic[T]):
         """Erase what has expired, has lost its consent, or cannot be traced to a child."""
         # A damaged roster has withdrawn nothing; it only makes everything unusable for now.
         consents_known = all(p.code != "roster_damaged" for p in self._roster.problems())
+        errors = []
         with self._lock:
             for folder in self._folders():
-                label = self._label(folder)
-                if (
-                    label is None
-                    or self._has_expired(label)
-                    or (consents_known and not self._may_use(folder.name, label))
-                ):
-                    self.erase(folder.name)
+                try:
+                    label = self._label(folder)
+                    if (
+                        label is None
+                        or self._has_expired(label)
+                        or (consents_known and not self._may_use(folder.name, label))
+                    ):
+                        self.erase(folder.name)
+                except OSError as error:  # one folder must not keep the others alive
+                    errors.append(error)
+        if errors:
+            raise errors[0]
 
     def _put(self, index: T, files: Mapping[str, bytes]) -> None:
         # The roster changes before its hooks run: either this check sees it, or a sweep follows.

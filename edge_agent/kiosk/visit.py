@@ -86,9 +86,11 @@ class Visit:
 
     def handle(self, *events: ev.Event) -> None:
         if self.room is None and not self.finished:
-            for event in events:
-                self._apply(event)
-            self._settle()
+            try:
+                for event in events:
+                    self._apply(event)
+            finally:
+                self._settle()
 
     def _apply(self, event: ev.Event, utterance: Utterance | None = None) -> None:
         for effect in self.screening.handle(event):
@@ -154,8 +156,8 @@ class Visit:
             self.ending = "left"
             return
         items, agent = self.screening.items, station.agent
+        self.ending = "unsaved"  # first, so that no error below can leave the kiosk busy for ever
         assessment = assess_record(self._panel, items, checkpoint.record, checkpoint.age, speakers)
-        self.ending = "unsaved"
         try:
             agent.publish(
                 assessment,

@@ -1,12 +1,13 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from tests.support import run_cli
+from tests.support import SPEECHSCREEN, run_cli
 
 # Reports every file opened for writing, and every address used, by Python code.
 WATCHED = """
@@ -61,3 +62,13 @@ def test_with_no_configuration_all_stays_on_loopback_and_in_the_state_directory(
     for path in {Path(value) for kind, value in seen if kind == "file"}:
         assert path.is_relative_to(state) or path in (*state.parents, Path(os.devnull))
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
+
+
+def test_a_closed_terminal_leaves_nothing_of_the_demo(tmp_path):
+    command = [*SPEECHSCREEN, "demo", "--no-browser", "--state-dir", tmp_path / "demo"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as demo:
+        assert any("Ctrl+C" in line for line in demo.stderr)
+        assert any((tmp_path / "demo").iterdir())
+        demo.send_signal(signal.SIGHUP)
+        assert demo.wait() == 0
+    assert not any((tmp_path / "demo").iterdir())

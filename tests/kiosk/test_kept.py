@@ -118,3 +118,10 @@ def test_export_joins_kiosks_only_when_asked(booth, code, tmp_path):
     for _ in range(2):
         run_cli("export", out, "--state-dir", other / "state", "--add")
     assert [row.label for row in read_manifest(out / "manifest.csv")] == [""] * 6 + ["typical"] * 6
+
+
+def test_a_folder_that_cannot_be_erased_does_not_keep_the_others(booth, code):
+    (booth.kept.audio.root / "0" / "not a file").mkdir(parents=True)
+    booth.enrol(code, keep_audio=False)
+    assert recordings(booth) == []
+    assert [problem.code for problem in booth.roster.problems()] == ["roster_unfinished"]

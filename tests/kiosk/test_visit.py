@@ -264,3 +264,29 @@ def test_the_demo_hears_of_each_prompt_and_its_voice_reaches_the_page(tmp_path):
     assert calls[::2] == [(text, child.code) for text in (HELLO.text, *WORDS)]
     assert calls[1::2] == [(None, None)] * 8
     assert sum(kind == "voice" for kind, _ in booth.screen.events) == 8
+
+
+def fail(*_, **__):
+    raise RuntimeError("a fault of ours")
+
+
+def test_a_fault_while_scoring_closes_the_microphone_and_keeps_the_answers(booth):
+    booth.begin(code := booth.enrol())
+    booth.answer(RIGHT, RIGHT)
+    booth.scorer.score = fail
+    with pytest.raises(RuntimeError):
+        booth.answer(RIGHT)
+    assert (booth.room.state, booth.agent.activity) == ("closed", None)
+    assert [each.record.index for each in booth.kept.checkpoints.contents(code)] == [2]
+
+
+def test_a_fault_while_assessing_frees_the_kiosk_and_loses_nothing(booth, monkeypatch):
+    code = booth.enrol()
+    with monkeypatch.context() as patch:
+        patch.setattr(booth.agent.panel, "assess", fail)
+        with pytest.raises(RuntimeError):
+            booth.screen_child(code)
+    booth.step()
+    assert "could not be stored" in booth.view["notice"]
+    booth.screen_child(code, [])
+    assert booth.result.outcome == "no_concern"
