@@ -62,11 +62,17 @@ class ScreeningStream:
         self._endpointer = Endpointer()
         self._rate = rate
         self._resampler: MonoResampler | None = None
+        self._channels = 0
 
     def push(self, audio: ArrayLike) -> int:
         """Take the next block, and return how many utterances have ended so far."""
         frames = _as_frames(audio)
-        self._resampler = self._resampler or _resampler(self._rate, frames)
+        if self._resampler is None:
+            self._resampler, self._channels = _resampler(self._rate, frames), frames.shape[1]
+        if frames.shape[1] != self._channels:
+            raise InputError(
+                f"the audio had {self._channels} channel(s), and now has another number"
+            )
         samples = self._resampler.push(frames)
         # In slices, since the pause that ends an utterance depends on which prompt is next.
         for start in range(0, len(samples), _SLICE):

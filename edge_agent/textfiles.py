@@ -6,6 +6,8 @@ import io
 import math
 import tomllib
 import unicodedata
+import zlib
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import islice
@@ -26,7 +28,7 @@ def read_text(path: Path, max_bytes: int) -> str:
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = file.read(max_bytes + 1)
-    except (OSError, EOFError) as error:
+    except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
     if len(data) > max_bytes:
         raise InputError(f"{path}: larger than the limit of {max_bytes / 1e6:g} MB")
@@ -78,7 +80,7 @@ def read_table(path: Path, required: Collection[str]) -> list[TableRow]:
     """Read a CSV file whose header names the required columns, wherever a title has pushed it."""
     lines = read_text(path, MAX_TABLE_BYTES).split("\n")
     start, delimiter, header = _find_header(path, lines, required)
-    if repeated := sorted({name for name in header if name and header.count(name) > 1}):
+    if repeated := [name for name, count in Counter(header).items() if name and count > 1]:
         raise InputError(f"{path}: the column {repeated[0]!r} appears twice")
     body = (f"{line}\n" for line in islice(lines, start + 1, None))
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)

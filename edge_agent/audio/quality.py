@@ -105,6 +105,7 @@ def too_long(task: SpeechTask) -> Reason:
 
 def measure(samples: Samples) -> Quality:
     padded = np.pad(samples, (0, max(0, FRAME - len(samples))))
+    padded -= padded.mean()  # a quiet voice on a DC offset would pass for clipping
     minute = 60 * SAMPLE_RATE
     spectra = np.concatenate(
         [

@@ -77,7 +77,8 @@ class WordList:
 def load_word_list(name: str | Path | None = None) -> WordList:
     """Load a file, a shipped list by its name, or words typed with commas between them."""
     text = str(name or DEFAULT_WORD_LIST)
-    path = DATA / f"{text}.toml" if text.lower() == DEFAULT_WORD_LIST else Path(text).expanduser()
+    shipped = text.lower() == DEFAULT_WORD_LIST
+    path = DATA / f"{DEFAULT_WORD_LIST}.toml" if shipped else Path(text).expanduser()
     if "," in text and not path.suffix:
         return _from_entries({"name": "typed", "items": _typed_items(text.split(","))}, path)
     if not path.exists() and not path.suffix and path.name == text:

@@ -30,7 +30,9 @@ def test_each_problem_is_named(sound, code):
     assert prepare(sound, "words").code == code
 
 
-@pytest.mark.parametrize("sound", [WORD, WORD * 0.003, WORD + 0.4, WORD * 30_000, syllable()])
+@pytest.mark.parametrize(
+    "sound", [WORD, WORD * 0.003, WORD + 0.4, WORD * 0.003 + 0.4, WORD * 30_000, syllable()]
+)
 def test_quiet_offset_unscaled_and_tightly_trimmed_words_pass(sound):
     assert isinstance(prepare(sound.astype(np.float32), "words"), Clip)
 

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import unicodedata
 
 import pytest
@@ -87,3 +88,10 @@ def test_any_cells_survive(tmp_path_factory, cells, delimiter):
     with path.open("w", newline="", encoding="utf-8") as file:
         csv.writer(file, delimiter=delimiter).writerows([("a", "b"), *((c, c) for c in cells)])
     assert [row.text("b") for row in read_table(path, ["a", "b"])] == cells
+
+
+def test_a_damaged_gzip_is_bad_input(tmp_path):
+    path = tmp_path / "manifest.csv.gz"
+    path.write_bytes(gzip.compress(b"path,speaker\n")[:10] + b"\xff" * 20)
+    with pytest.raises(InputError, match="decompressing"):
+        read_manifest(path)

@@ -78,3 +78,16 @@ def test_audio_in_the_wrong_form_is_refused(screener, audio):
 
 def test_a_buzz_is_not_scored(screener):
     assert screener.score(vowel(3), "cat").status == "rejected"
+
+
+def test_a_quiet_voice_on_a_dc_offset_is_not_taken_for_clipping(screener):
+    shifted = [answer * 0.01 + 0.3 for answer in WREN]
+    assert screener.score(shifted[2], "cat").status == "scored"
+    assert screen(screener, shifted).leaning == "follow_up"
+
+
+def test_a_stream_keeps_its_number_of_channels(screener):
+    stream = screener.start(age=7)
+    stream.push(np.zeros((160, 2)))
+    with pytest.raises(InputError, match="2 channel"):
+        stream.push(np.zeros((160, 3)))

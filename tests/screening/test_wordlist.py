@@ -74,3 +74,7 @@ def test_an_edit_changes_the_version(tmp_path):
 def test_a_mistake_is_named(tmp_path, item, cause):
     with pytest.raises(InputError, match=cause):
         load(tmp_path, f"[[items]]\n{item}")
+
+
+def test_the_shipped_lists_name_may_be_in_any_case():
+    assert load_word_list("en-US") == load_word_list()
