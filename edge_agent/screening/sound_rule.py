@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import get_args
 
-from edge_agent.mqtt.schemas.results import Answer, Reason, Sound
+from edge_agent.mqtt.schemas.results import Answer, Position, Reason, Sound
 from edge_agent.screening import findings
 from edge_agent.screening.findings import is_doubtful, is_error, say_age, say_change, say_phone
 from edge_agent.screening.phonology import due_ages, is_due
@@ -40,9 +41,8 @@ def weigh_sounds(answers: Sequence[Answer], age: float | None) -> SoundEvidence:
         wrong = [sound for sound in tries if is_error(sound)]
         if _most_times(len(wrong), len(tries)):
             concerns.append(_consistent_error(wrong, len(tries)))
-        elif _most_times(len(wrong) + sum(map(is_doubtful, tries)), len(tries)):
-            text = f"{say_phone(phone)} was wrong or unclear in most of {len(tries)} tries."
-            doubts.append(Reason(code="possible_error", text=text))
+        elif doubt := _doubt(tries):
+            doubts.append(Reason(code="possible_error", text=f"{say_phone(phone)} {doubt}."))
     consistent = len(concerns)
 
     limit = max(MIN_ERRORS, ERROR_SHARE * len(due))
@@ -63,6 +63,18 @@ def weigh_sounds(answers: Sequence[Answer], age: float | None) -> SoundEvidence:
 
 def _most_times(count: int, tries: int) -> bool:
     return count >= 2 and 2 * count > tries
+
+
+def _doubt(tries: list[Sound]) -> str | None:
+    """Why a due sound that is not clearly wrong most times may be so all the same."""
+    wrong, doubtful = sum(map(is_error, tries)), sum(map(is_doubtful, tries))
+    if _most_times(wrong + doubtful, len(tries)):
+        return f"was wrong or unclear in most of {len(tries)} tries"
+    for position in get_args(Position):
+        there = [sound for sound in tries if sound.position == position]
+        if len(there) >= 2 and all(map(is_error, there)):
+            return f"was wrong in all {len(there)} tries in {position} position"
+    return None
 
 
 def _consistent_error(wrong: list[Sound], tries: int) -> Reason:
