@@ -8,9 +8,17 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
 from edge_agent.audio import Samples
+from edge_agent.errors import InputError
 from edge_agent.features import Unusable
 
 Row = NDArray[np.float64]
+
+
+def as_mono(samples: Samples) -> Samples:
+    samples = np.asarray(samples, np.float32, order="C")
+    if samples.ndim != 1:
+        raise InputError(f"Expected mono samples, not an array of shape {samples.shape}")
+    return samples
 
 
 class Options(BaseModel):
@@ -44,9 +52,7 @@ class FeatureSet(ABC):
 
     def extract(self, samples: Samples) -> Row:
         """One finite value for each of `names`. Raises `Unusable` if the clip has none."""
-        samples = np.ascontiguousarray(samples, np.float32)
-        if samples.ndim != 1:
-            raise ValueError(f"Expected mono samples, not an array of shape {samples.shape}")
+        samples = as_mono(samples)
         if not np.isfinite(samples).all():
             raise Unusable("the recording holds samples that are not numbers")
         if not len(samples) or samples.min() == samples.max():

@@ -9,7 +9,7 @@ from pydantic import Field, Strict
 
 from edge_agent.audio import Samples
 from edge_agent.features import Unusable
-from edge_agent.features.base import FeatureSet, Options, Row
+from edge_agent.features.base import FeatureSet, Options, Row, as_mono
 from edge_agent.features.framing import Floats, Framer, WindowName, ms_to_samples, window
 from edge_agent.features.pooling import audible_frames, pool, pooled_names, speech_frames
 
@@ -43,6 +43,7 @@ class FrameStream:
 
     def push(self, block: Samples) -> Floats:
         """A row for each frame that this block completes, as (frames, len(frame_names))."""
+        block = as_mono(block)
         if len(block) <= self._longest_block:
             return self._analyse(self._framer.push(block))
         return np.concatenate([self._analyse(frames) for frames in self.cut(block)])

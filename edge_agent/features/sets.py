@@ -21,8 +21,10 @@ FEATURE_SETS: dict[str, str] = {
 }
 
 
-def feature_set(settings: Mapping[str, Any]) -> FeatureSet:
-    """Builds the set that `{"set": name, ...}` describes. Other keys override its defaults."""
+def feature_set(settings: str | Mapping[str, Any]) -> FeatureSet:
+    """Builds a set from its name, or from `{"set": name, ...}` with other keys as settings."""
+    if isinstance(settings, str):
+        settings = {"set": settings}
     name = settings.get("set")
     if not isinstance(name, str) or name not in FEATURE_SETS:
         raise InputError(f"Unknown feature set {name!r}: choose from {', '.join(FEATURE_SETS)}")

@@ -27,7 +27,7 @@ class _Change:
 @cache
 def due_ages() -> dict[str, float]:
     """In years, by consonant."""
-    ages = {}
+    ages: dict[str, float] = {}
     for age, phones in loads((DATA / "norms.toml").read_text("utf-8")).items():
         years, months = age.split(";")
         ages |= dict.fromkeys(phones.split(), round(int(years) + int(months) / 12, 2))

@@ -13,8 +13,9 @@ from tests.support import SPEECHSCREEN, run_cli
 WATCHED = """
 import atexit, json, os, sys
 seen = []
+WRITING = os.O_WRONLY | os.O_RDWR
 def watch(event, args):
-    if event == "open" and isinstance(args[0], str | os.PathLike) and args[2] & (os.O_WRONLY | os.O_RDWR):
+    if event == "open" and isinstance(args[0], str | os.PathLike) and args[2] & WRITING:
         seen.append(["file", os.path.abspath(args[0])])
     elif event in ("os.mkdir", "sqlite3.connect") and not os.path.isdir(args[0]):
         seen.append(["file", os.path.abspath(args[0])])

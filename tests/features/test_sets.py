@@ -103,3 +103,11 @@ def test_sliding_statistics(values, reach):
     windows = np.lib.stride_tricks.sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)
     np.testing.assert_array_equal(moving_max(values, reach), windows.max(axis=1))
     np.testing.assert_allclose(moving_mean(values, 2 * reach + 1), windows.mean(axis=1), atol=1e-9)
+
+
+def test_a_name_is_enough_and_stereo_is_bad_input():
+    mfcc = feature_set("mfcc")
+    assert mfcc.settings == feature_set({"set": "mfcc"}).settings
+    for describe in (mfcc.extract, mfcc.frames, mfcc.stream().push):
+        with pytest.raises(InputError, match="mono"):
+            describe(np.ones((900, 2)))
