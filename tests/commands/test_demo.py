@@ -19,6 +19,8 @@ def watch(event, args):
         seen.append(["file", os.path.abspath(args[0])])
     elif event in ("os.mkdir", "sqlite3.connect") and not os.path.isdir(args[0]):
         seen.append(["file", os.path.abspath(args[0])])
+    elif event == "socket.bind" and sys._getframe(1).f_code.co_name == "create_connection":
+        pass  # an outgoing connection's own end; where it leads is reported next
     elif event in ("socket.connect", "socket.bind", "socket.sendto") and isinstance(args[1], tuple):
         seen.append(["host", args[1][0]])
     elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
