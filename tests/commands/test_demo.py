@@ -17,6 +17,8 @@ WRITING = os.O_WRONLY | os.O_RDWR
 def watch(event, args):
     if event == "open" and isinstance(args[0], str | os.PathLike) and args[2] & WRITING:
         seen.append(["file", os.path.abspath(args[0])])
+    elif event == "sqlite3.connect" and args[0] == ":memory:":
+        pass
     elif event in ("os.mkdir", "sqlite3.connect") and not os.path.isdir(args[0]):
         seen.append(["file", os.path.abspath(args[0])])
     elif event == "socket.bind" and sys._getframe(1).f_code.co_name == "create_connection":
