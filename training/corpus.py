@@ -18,6 +18,8 @@ FEWEST_SPEAKERS = 3
 
 MOST_CLASSES = 20
 SPLITS = ("train", "test", "")
+_NO_LABEL = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?", "unknown"}
+"""What R, pandas, Excel and people write for a gap. "none" may well be a diagnosis."""
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +33,7 @@ def load_corpus(job: Job, *, keep_unlabelled: bool = False) -> list[ManifestRow]
     if (source / "manifest.csv").is_file():
         source = source / "manifest.csv"
     rows = _read_folders(source) if source.is_dir() else read_manifest(source, need_audio=False)
-    rows = _with_labels(rows, job.label_column, source)
+    rows = _with_labels(rows, job, source)
     _check_speakers(rows)
     labelled = [row for row in rows if row.label]
     check_classes(labelled, job.negative, str(source))
@@ -114,10 +116,17 @@ def _files_under(folder: Path, above: frozenset[Path] = frozenset()) -> list[Pat
     return found
 
 
-def _with_labels(rows: list[ManifestRow], column: str, source: Path) -> list[ManifestRow]:
-    if not any(row.source.text(column) for row in rows):
-        raise InputError(f"{source}: no labels in a column {column!r}; see --label-column")
-    return [replace(row, label=row.source.keyword(column)) for row in rows]
+def _with_labels(rows: list[ManifestRow], job: Job, source: Path) -> list[ManifestRow]:
+    missing = _NO_LABEL - {job.negative}
+    labels = [row.source.keyword(job.label_column) for row in rows]
+    if set(labels) <= missing:
+        raise InputError(
+            f"{source}: no labels in a column {job.label_column!r}; see --label-column"
+        )
+    return [
+        replace(row, label="" if label in missing else label)
+        for row, label in zip(rows, labels, strict=True)
+    ]
 
 
 def _check_speakers(rows: list[ManifestRow]) -> None:

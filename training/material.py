@@ -1,5 +1,6 @@
 """An audited corpus as numbers, whether it came as recordings or as a table."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from edge_agent.features.sets import feature_set
 from edge_agent.inference.bundle import Audit
 from edge_agent.manifest import ManifestRow
 from edge_agent.mqtt.schemas.results import SpeechTask
+from edge_agent.screening.outcome import MIN_USABLE_SHARE
 from training.audit.checks import audit_recordings, audit_table
 from training.corpus import check_classes, class_names
 from training.extraction import measure_corpus
@@ -44,6 +46,17 @@ class Material:
     def is_test(self) -> NDArray[np.bool_]:
         return np.array([row.split == "test" for row in self.rows])
 
+    @property
+    def not_screened(self) -> list[ManifestRow]:
+        """A row of each speaker with so few usable ones that the agent would give no answer."""
+        usable = Counter(row.speaker for row in self.rows)
+        lost = Counter(row.speaker for row, _ in self.left_out)
+        return [
+            row
+            for speaker, row in {row.speaker: row for row, _ in self.left_out}.items()
+            if usable[speaker] < MIN_USABLE_SHARE * (usable[speaker] + lost[speaker])
+        ]
+
 
 def gather(
     rows: Sequence[ManifestRow], settings: Sequence[Mapping[str, Any]], job: Job
@@ -61,7 +74,7 @@ def gather(
             class_names(table.rows, job.negative),
             [View(None, table.names, _dataset(table.rows, table.values, counts, job))],
             [],
-            audit_table(table.rows, table.names, table.values, job.negative),
+            audit_table(table.rows, table.measures, table.values, job.negative),
             table.left_out,
         )
     sets = [feature_set(each) for each in settings]

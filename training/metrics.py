@@ -71,12 +71,15 @@ def summarise(verdicts: Verdicts, resamples: int = RESAMPLES) -> Metrics:
     ]
     intervals = {name: interval(np.concatenate([b[name] for b in batches])) for name in values}
     _widen_perfect_scores(verdicts, values, intervals)
+    classes = np.unique(verdicts.labels).tolist()
+    right = verdicts.flagged == verdicts.concern
+    # A large class that is found would hide a small one that is always missed.
+    recalls = {name: float(right[verdicts.labels == name].mean()) for name in classes}
+    apart: dict[str, Any] = {"recalls": recalls} if len(classes) > 2 else {}
     return Metrics(
         **values,
-        speakers={
-            str(label): len(set(verdicts.people[verdicts.labels == label]))
-            for label in np.unique(verdicts.labels)
-        },
+        **apart,
+        speakers={name: len(set(verdicts.people[verdicts.labels == name])) for name in classes},
         intervals=intervals,
     )
 

@@ -2,13 +2,15 @@
 
 import operator
 import sys
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import joblib
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge_agent.errors import InputError, missing_extra
@@ -18,24 +20,31 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _LOG_INTERVAL_SECONDS = 10
+_WORTH_WORKERS_SECONDS = 4.0
+"""Each new process spends about half of this on its imports."""
 
 _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
+_only_if_worth_it: ContextVar[bool] = ContextVar("only_if_worth_it", default=False)
 
 
 @contextmanager
 def workers(jobs: int, scheduler: str | None = None) -> Iterator[None]:
-    """Within this block, `run_all` uses so many processes, or the cluster at `scheduler`."""
-    if scheduler is None:
-        # Arrays go through pipes: joblib would otherwise leave copies in a temporary folder.
-        with joblib.parallel_config("loky", n_jobs=jobs, max_nbytes=None, inner_max_num_threads=1):
-            yield
-        return
-    with _connect(scheduler) as client:
-        token = _cluster.set(client)
-        try:
-            yield
-        finally:
-            _cluster.reset(token)
+    """Within this block, `run_all` uses so many processes, or the cluster at `scheduler`.
+
+    With `jobs` of -1 it uses one for each core, but none for work that is over in a moment.
+    """
+    with ExitStack() as stack:
+        if scheduler is None:
+            # Arrays go through pipes: joblib would otherwise leave copies in a temporary folder.
+            stack.enter_context(
+                joblib.parallel_config(
+                    "loky", n_jobs=jobs, max_nbytes=None, inner_max_num_threads=1
+                )
+            )
+            stack.callback(_only_if_worth_it.reset, _only_if_worth_it.set(jobs == -1))
+        else:
+            stack.callback(_cluster.reset, _cluster.set(stack.enter_context(_connect(scheduler))))
+        yield
 
 
 def run_all(work: Callable[[Item], Result], items: Sequence[Item], title: str) -> Iterator[Result]:
@@ -45,12 +54,26 @@ def run_all(work: Callable[[Item], Result], items: Sequence[Item], title: str) -
     if client := _cluster.get():
         results = _on_cluster(client, work, items)
     else:
-        results = joblib.Parallel(return_as="generator")(map(joblib.delayed(work), items))
+        results = _on_cores(work, items)
     seconds = 0.1 if sys.stderr.isatty() else _LOG_INTERVAL_SECONDS
     with tqdm(total=len(items), desc=title, unit="", mininterval=seconds) as bar:
         for result in results:
             bar.update()
             yield result
+
+
+def _on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    waiting = deque(items)
+    while waiting and _only_if_worth_it.get():
+        start = time.perf_counter()
+        with threadpool_limits(1):  # As in a worker, so that the sums come out the same.
+            result = work(waiting.popleft())
+        seconds = time.perf_counter() - start
+        yield result
+        if seconds * len(waiting) > _WORTH_WORKERS_SECONDS:
+            break
+    if waiting:
+        yield from joblib.Parallel(return_as="generator")(map(joblib.delayed(work), waiting))
 
 
 def _on_cluster(

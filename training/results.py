@@ -1,31 +1,57 @@
 """From predictions to the figures that a bundle and a report state."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_agent.inference.bundle import Metrics
+from edge_agent.inference.bundle import Ages, Metrics
+from edge_agent.manifest import ManifestRow
 from edge_agent.mqtt.schemas.results import SpeechTask
-from training.metrics import RESAMPLES, interval, resample_people, summarise
+from training.metrics import Verdicts, age_range, interval, resample_people, summarise
 from training.pipeline import Dataset
 from training.validation import Predictions
 
 
 def metrics_of(
-    predictions: Predictions, data: Dataset, classes: Sequence[str], resamples: int = RESAMPLES
+    predictions: Predictions,
+    data: Dataset,
+    classes: Sequence[str],
+    not_screened: Sequence[ManifestRow] = (),
 ) -> Metrics | None:
-    """Per speaker. None without speakers both with and without a concern."""
+    """Per speaker. None without speakers both with and without a concern.
+
+    Each speaker in `not_screened` counts as a wrong answer: those whose speech is hardest to use
+    may be the very ones with a disorder.
+    """
     if not len(predictions.rows):
         return None
-    verdicts = predictions.by_speaker(data).verdicts(data, classes)
-    return summarise(verdicts, resamples) if verdicts.has_both_sides else None
+    speakers = predictions.by_speaker(data)
+    names, heard = data.speakers[speakers.rows], speakers.verdicts(data, classes)
+    if not heard.has_both_sides:
+        return None
+    heard = heard.where(~np.isin(names, [row.speaker for row in not_screened]))
+    lost = list(not_screened) * (len(names) // len(set(names)))  # Once for each dealing.
+    labels = np.array([row.label for row in lost], str)
+    return summarise(
+        Verdicts(
+            np.append(heard.labels, labels),
+            np.append(heard.risk, np.full(len(lost), 0.5)),
+            np.append(heard.flagged, labels == heard.negative),
+            np.append(heard.people, np.array([row.child for row in lost], str)),
+            heard.negative,
+        )
+    )
 
 
 def metrics_by_task(
-    predictions: Predictions, data: Dataset, classes: Sequence[str], tasks: Sequence[SpeechTask]
+    predictions: Predictions,
+    data: Dataset,
+    classes: Sequence[str],
+    tasks: Sequence[SpeechTask],
+    not_screened: Sequence[ManifestRow] = (),
 ) -> dict[SpeechTask, Metrics]:
     """For the commonest task, and any other that half of the speakers did.
 
@@ -34,10 +60,33 @@ def metrics_by_task(
     found: dict[SpeechTask, Metrics] = {}
     for task, _ in Counter(tasks).most_common():
         rows = np.array(tasks) == task
-        common = not found or 2 * len(set(data.people[rows])) >= len(set(data.people))
-        if common and (metrics := metrics_of(predictions.of_rows(rows), data, classes)):
+        if found and 2 * len(set(data.people[rows])) < len(set(data.people)):
+            continue
+        if metrics := metrics_of(predictions.of_rows(rows), data, classes, not_screened):
             found[task] = metrics
     return found
+
+
+def claims(
+    rows_by_task: Mapping[SpeechTask, Sequence[ManifestRow]],
+) -> tuple[list[SpeechTask], Ages | None]:
+    """The tasks and ages to claim, so that each task was evaluated at each age.
+
+    Adults' sentences and children's words say nothing of a child's sentences. The first task stays.
+    """
+    ranges = {
+        task: age_range({row.child: row.age for row in rows if row.age}.values())
+        for task, rows in rows_by_task.items()
+    }
+    first, *others = ranges
+    tasks, ages = [first], ranges[first]
+    if ages is None:
+        return list(ranges), None
+    for task in others:
+        if (its := ranges[task]) and max(ages.min, its.min) <= min(ages.max, its.max):
+            tasks.append(task)
+            ages = Ages(min=max(ages.min, its.min), max=min(ages.max, its.max))
+    return tasks, ages
 
 
 def class_figures(

@@ -6,7 +6,7 @@ from edge_agent.inference.bundle import Audit, Bundle, Metrics
 from edge_agent.screening.gate import gate_failures
 from training.export.bundles import EVALUATION_FILE
 from training.export.card import METRIC_TITLES, head_count, with_interval
-from training.export.paper_card import evaluations
+from training.export.paper_card import evaluations, not_screened_text, recalls_text
 from training.job import Job
 
 
@@ -23,6 +23,7 @@ def summary_line(job: Job, result: Any) -> dict[str, Any]:
         "metrics": found.metrics.model_dump(mode="json"),
         "audit": found.audit.model_dump(mode="json") if found.audit else None,
         "left_out": sum(found.parameters.get("left_out", {}).values()),
+        "not_screened": sum(found.parameters.get("not_screened", {}).values()),
     }
 
 
@@ -31,11 +32,14 @@ def summary_text(job: Job, result: Any) -> list[str]:
     lines = []
     for title, metrics in evaluations(found.metrics).items():
         lines += figures_text(title, metrics)
+    if lost := found.parameters.get("not_screened"):
+        lines.append(not_screened_text(lost))
     if tested := getattr(found.metrics, "test_one_sided", None):
         lines.append(
             f"Test split, all on one side: {tested['flagged']} of {tested['speakers']} flagged."
         )
     if among := getattr(found.metrics, "classes", None):
+        lines.append(recalls_text(found.metrics.speaker))
         lines.append(f"Among all classes: UAR {among['uar']:.2f}; chance is {among['chance']:.2f}.")
     if classifier := found.parameters.get("classifier"):
         lines.append(f"Chose {classifier}, with a threshold of {found.threshold:.3f}.")

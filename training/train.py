@@ -18,10 +18,9 @@ from training.export.paper_card import paper_card
 from training.folds import thin_out
 from training.job import Job
 from training.material import Material, gather
-from training.metrics import age_range
 from training.pipeline import Model, selected_columns
 from training.recipes.base import candidates_for, recipe_of
-from training.results import class_figures, metrics_by_task, metrics_of
+from training.results import claims, class_figures, metrics_by_task, metrics_of
 from training.validation import Predictions, Validation, cross_validation
 
 _PARITY_ROWS = 1000
@@ -50,9 +49,10 @@ def train(job: Job) -> Bundle | Evaluated:
     model, choice = validation.final_model(job.sensitivity)
 
     tasks = list(compress(material.tasks, ~material.is_test))
-    by_task = metrics_by_task(predictions, data, material.classes, tasks)
+    lost = [row for row in material.not_screened if row.split != "test"]
+    by_task = metrics_by_task(predictions, data, material.classes, tasks, lost)
     figures = {
-        "speaker": metrics_of(predictions, data, material.classes),
+        "speaker": metrics_of(predictions, data, material.classes, lost),
         "tasks": by_task if len(set(tasks)) > 1 else {},
         **_test_figures(material, model, choice.threshold),
     }
@@ -73,6 +73,7 @@ def train(job: Job) -> Bundle | Evaluated:
         "wanted_sensitivity": job.sensitivity,
         "recordings": len(data.table),
         "left_out": dict(Counter(row.label for row, _ in material.left_out)),
+        "not_screened": dict(Counter(row.label for row in material.not_screened)),
     }
     if (columns := selected_columns(model.fitted)) is not None:
         parameters["selected_features"] = [view.names[column] for column in columns]
@@ -87,15 +88,16 @@ def train(job: Job) -> Bundle | Evaluated:
 
     real_rows = view.data.table[thin_out(view.data.speakers, _PARITY_ROWS)]
     exported, error = export_model(model, real_rows)
-    ages = {row.child: row.age for row in material.rows if row.split != "test" and row.age}
+    fitted = list(zip(compress(material.rows, ~material.is_test), tasks, strict=True))
+    claimed, ages = claims({task: [row for row, its in fitted if its == task] for task in by_task})
     fields = {
         "recipe": job.recipe,
         "features": view.settings,
         "classes": material.classes,
         "negative": job.negative,
         "threshold": choice.threshold,
-        "ages": age_range(ages.values()),
-        "tasks": list(by_task),
+        "ages": ages,
+        "tasks": claimed,
         "evidence": job.evidence,
         "metrics": evaluated.metrics,
         "audit": material.audit,
@@ -118,7 +120,8 @@ def _test_figures(material: Material, model: Model, threshold: float) -> dict[st
         rows, np.zeros_like(rows), model.predict_proba(data.table), np.full(len(rows), threshold)
     )
     figures: dict[str, Any] = {}
-    if metrics := metrics_of(predictions, data, material.classes):
+    lost = [row for row in material.not_screened if row.split == "test"]
+    if metrics := metrics_of(predictions, data, material.classes, lost):
         figures["test"] = metrics
     else:
         flagged = predictions.by_speaker(data).verdicts(data, material.classes).flagged

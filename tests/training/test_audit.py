@@ -70,6 +70,25 @@ def test_age_or_sex_alone_fails(rows, failures, column, typical, affected):
     assert failures(changed) == {column}
 
 
+def test_a_class_with_no_ages_fails_unless_nobody_has_one(rows, failures):
+    assert failures([row | {"age": ""} for row in rows]) == set()
+    assert failures([row | {"age": ""} if row["label"] == "affected" else row for row in rows]) == {
+        "age"
+    }
+
+
+@pytest.mark.parametrize(
+    ("speakers", "labels"), [(12, ("typical", "a", "b")), (60, ("typical", "a", "a"))]
+)
+def test_a_quiet_group_and_a_loud_one_do_not_hide_each_other(failures, speakers, labels):
+    data = dataset(speakers, classes=3)
+    levels = np.array([-30, -40, -20])[data.classes] + data.table[:, -1]
+    rows = table_rows(data, labels)
+    assert failures([row | {"level": db} for row, db in zip(rows, levels, strict=True)]) == {
+        "level"
+    }
+
+
 @pytest.mark.parametrize(
     ("name", "change", "rate", "format"),
     [

@@ -1,11 +1,13 @@
 """`train`, from a corpus to a bundle that the agent loads."""
 
 import json
+import os
 import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
 
+import joblib
 import numpy as np
 import pytest
 import soundfile
@@ -22,9 +24,11 @@ from training import extraction, parallel
 from training.cache import FILE_NAME
 from training.corpus import load_corpus
 from training.export import converters
+from training.export.bundles import check_destination
 from training.export.parity import ExportRefused
 from training.job import Job
 from training.recipes import PAPER_RECIPES
+from training.summary import summary_text
 from training.train import train
 
 
@@ -64,7 +68,7 @@ def test_the_command_trains_in_parallel_and_screen_uses_the_bundle(rows, tmp_pat
     (tmp_path / "broken.wav").write_text("not audio")
     soundfile.write(tmp_path / "silent.wav", np.zeros(16000), 16000)
     bad = [rows[0] | {"path": name} for name in ("broken.wav", "silent.wav", "missing.wav")]
-    manifest = write_csv(tmp_path / "m.csv", rows + bad)
+    manifest = write_csv(tmp_path / "m.csv", rows + rows[:3] * 4 + bad)
     (tmp_path / "about.md").write_text("Labels by the synthesiser.")
     options = "--recipe cepstral --set wlpcc --setting order=10 --sensitivity 0.9 --jobs 2 --json"
     out = tmp_path / "new" / "bundle"
@@ -136,6 +140,28 @@ def test_each_task_is_evaluated_apart_and_a_stray_one_is_not_claimed(job, rows):
     assert set(train_on(rows, job).info.metrics.tasks) == {"words", "sentences"}
 
 
+def test_a_task_is_claimed_only_at_the_ages_that_did_it(job, rows):
+    for row in rows:
+        if int(row["speaker"][1]) in (5, 6, 7, 4):
+            row |= {"text": "so sassy", "age": 30}
+    info = train_on(rows, job).info
+    assert (info.tasks, info.ages.min, info.ages.max) == (["words"], 5, 6)
+
+
+def test_speakers_whom_the_agent_would_not_screen_count_against_the_model(job, rows, tmp_path):
+    soundfile.write(silent := tmp_path / "silent.wav", np.zeros(16000), 16000)
+    for row in rows:
+        if row["speaker"] in ("a0", "a9") or row["path"].endswith(str(Path("a1/0.wav"))):
+            row["path"] = silent
+    bundle = train_on(rows, job)
+    metrics = bundle.info.metrics
+    assert (metrics.speaker.sensitivity, metrics.speaker.specificity) == (6 / 8, 1)
+    assert metrics.test.sensitivity == 1 / 2
+    card = bundle.file("MODEL_CARD.md").read_text(encoding="utf-8")
+    assert "to be screened: 3 affected" in card
+    assert "to be screened: 3 affected" in " ".join(summary_text(job, bundle))
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -168,8 +194,9 @@ def test_a_bad_corpus_is_refused_with_its_cause(job, rows, change, message):
     assert not job.out.exists()
 
 
-def test_speakers_with_no_label_are_left_out(job, rows, caplog):
-    rows = [row | {"label": ""} if row["speaker"] == "t0" else row for row in rows]
+@pytest.mark.parametrize("gap", ["", "NA", "#N/A"])
+def test_speakers_with_no_label_are_left_out(job, rows, caplog, gap):
+    rows = [row | {"label": gap} if row["speaker"] == "t0" else row for row in rows]
     assert train_on(rows, job).info.metrics.speaker.speakers == {"typical": 7, "affected": 8}
     assert "no label, such as 't0'" in caplog.text
     assert len(load_corpus(job, keep_unlabelled=True)) == len(rows)
@@ -197,8 +224,29 @@ def test_out_never_loses_anything(job, monkeypatch):
         with pytest.raises(ExportRefused):
             train(job)
     assert load_scorer(job.out).bundle.info.version == version
+    job.out.chmod(0o700)
     assert train(replace(job, classifiers=("knn",))).info.version != version
+    assert sys.platform == "win32" or job.out.stat().st_mode & 0o077 == 0
     assert {path.name for path in job.out.parent.iterdir()} == {"bundle", "manifest.csv"}
+
+
+def test_a_mounted_out_is_refused_before_the_work(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.path.ismount", lambda path: path == tmp_path.resolve())
+    with pytest.raises(InputError, match="give --out a folder in it"):
+        check_destination(tmp_path)
+
+
+def test_processes_are_started_only_for_long_work_or_on_request(monkeypatch):
+    def others(jobs):
+        with parallel.workers(jobs):
+            found = list(parallel.run_all(lambda n: (n, os.getpid()), range(4), "Work"))
+        assert [n for n, _ in found] == [0, 1, 2, 3]
+        return sum(pid != os.getpid() for _, pid in found)
+
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS_SECONDS", 1e9)
+    assert (others(-1), others(2)) == (0, 4)
+    monkeypatch.setattr(parallel, "_WORTH_WORKERS_SECONDS", 0)
+    assert others(-1) == (3 if joblib.cpu_count() > 1 else 0)
 
 
 def test_features_are_cached_by_content_settings_and_code(job, rows, tmp_path, monkeypatch):
@@ -264,6 +312,10 @@ def test_a_table_is_evaluated_without_age_sex_or_row_numbers(job):
             "gender": ill,
             "Subject ID": ill,
             "notes": "x",
+            "PatientID": n % 7,
+            "X": n * 7 % len(rows),
+            "seq": 3 * n,
+            "Alter": 5.5 + 3 * ill,
         }
         for n, row in enumerate(rows)
         for ill in [int(row["label"] == "affected")]

@@ -145,6 +145,13 @@ def test_a_perfect_score_on_few_people_has_a_wide_interval():
     )
 
 
+def test_a_class_that_is_always_missed_shows():
+    labels = np.repeat(["typical", "found", "missed"], [20, 100, 20])
+    metrics = speaker_metrics(labels, labels == "found", labels == "found", range(140))
+    assert metrics.sensitivity > 0.8
+    assert metrics.recalls == {"typical": 1, "found": 1, "missed": 0}
+
+
 def test_ages_are_the_third_youngest_and_third_oldest():
     ages = age_range([3.9, 4, 5.9, 7, None, 8.9, 12, 40])
     assert (ages.min, ages.max) == (5, 8)

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from edge_agent.manifest import ManifestRow
 from training.audit.copies import MOST_LISTED, Pair, copied_recordings, copied_rows
 from training.audit.traits import Traits
 from training.folds import deal_folds, fewest_people, speaker_means
-from training.metrics import auc
+from training.metrics import age_range, auc
 
 FAILING_AUC = 0.85
 _FEWEST_A_SIDE = 3
+_FEWEST_FOR_BOTH_ENDS = 10  # Fewer would lie around their own median by luck.
 _SEXES = {
     "m": "male",
     "boy": "male",
@@ -59,12 +61,15 @@ def audit_recordings(
 
 
 def audit_table(
-    rows: Sequence[ManifestRow], names: Sequence[str], table: NDArray[np.floating], negative: str
+    rows: Sequence[ManifestRow],
+    measures: Mapping[str, NDArray[np.floating]],
+    table: NDArray[np.floating],
+    negative: str,
 ) -> Audit:
     nuisances = {}
     for nuisance, spellings in TABLE_NUISANCES.items():
-        column = next((names.index(name) for name in spellings if name in names), None)
-        nuisances[nuisance] = np.full(len(rows), np.nan) if column is None else table[:, column]
+        found = (measures[name] for name in spellings if name in measures)
+        nuisances[nuisance] = next(found, np.full(len(rows), np.nan))
     return _audit(rows, nuisances, copied_rows(rows, table), negative)
 
 
@@ -85,38 +90,67 @@ def _audit(
         "sex": np.array([sexes.index(sex_of(row)) if row.sex else np.nan for row in rows]),
     }
     fitted = np.array([row.split != "test" for row in rows])
-    concern = np.array([row.label != negative for row in rows])
-    speakers, people = np.array([(row.speaker, row.child) for row in rows]).T
+    labels, speakers, people = np.array([(row.label, row.speaker, row.child) for row in rows]).T
+    concern = labels != negative
+    # One loud class and one quiet class would hide each other, so each also stands alone.
+    concerns = sorted(set(labels[concern]))
+    groups = [fitted & (~concern | (labels == label)) for label in concerns]
+    groups += [fitted] if len(concerns) != 1 else []
+    # These ages would open the gate, though a class with none might be all adults.
+    has_ages = age_range({row.child: row.age for row in compress(rows, fitted) if row.age}.values())
     findings = []
     for name, values in everything.items():
-        known = fitted & np.isfinite(values.reshape(len(rows), -1)).all(axis=1)
-        findings.append(
-            _judge_nuisance(name, values[known], concern[known], speakers[known], people[known])
-        )
+        known = np.isfinite(values.reshape(len(rows), -1)).all(axis=1)
+        strengths = [
+            _strength(name, values[at], concern[at], speakers[at], people[at])
+            for at in (known & group for group in groups)
+        ]
+        findings.append(_judge_nuisance(name, strengths, needed=name == "age" and bool(has_ages)))
     findings.append(_judge_copies(copies))
     return Audit(passed=all(each["passed"] is not False for each in findings), findings=findings)
 
 
-def _judge_nuisance(
+def _strength(
     name: str,
     values: NDArray[np.floating],
     concern: NDArray[np.bool_],
     speakers: NDArray[np.str_],
     people: NDArray[np.str_],
-) -> Finding:
+) -> float | None:
+    """The AUC of this nuisance alone, or None if too few speakers have a value."""
     if len(set(concern)) < 2 or fewest_people(concern, people) < _FEWEST_A_SIDE:
-        text = f"{name.capitalize()} was not checked: too few speakers have a value for it."
-        return {"check": name, "passed": None, "auc": None, "text": text}
+        return None
     if name in ("sample rate", "sex"):
         # Categories have no order: each stands for the share of its speakers with a concern.
         _, category = np.unique(values, return_inverse=True)
         values = (np.bincount(category, concern) / np.bincount(category))[category]
     first, means = speaker_means(speakers, values)
-    if means.ndim == 1:
-        found = auc(concern[first], means.round(9))
-        strength = max(found, 1 - found)
-    else:
-        strength = max(0.5, _cross_validated_auc(means, concern[first], people[first]))
+    concern, people = concern[first], people[first]
+    if means.ndim > 1:
+        return max(0.5, _cross_validated_auc(means, concern, people))
+    found = auc(concern, means.round(9))
+    found = max(found, 1 - found)
+    if found < FAILING_AUC and fewest_people(concern, people) >= _FEWEST_FOR_BOTH_ENDS:
+        # A class from two clinics can lie on both sides of the other.
+        both_ends = max(
+            auc(outer, np.abs(means - np.median(means[~outer])).round(9))
+            for outer in (concern, ~concern)
+        )
+        return both_ends if both_ends >= FAILING_AUC else found
+    return found
+
+
+def _judge_nuisance(name: str, strengths: Sequence[float | None], *, needed: bool) -> Finding:
+    if needed and None in strengths:
+        text = (
+            f"{name.capitalize()} is known for too few speakers of one class, so the groups may "
+            f"differ in it unseen. Give each speaker's {name}."
+        )
+        return {"check": name, "passed": False, "auc": None, "text": text}
+    strength = max((each for each in strengths if each is not None), default=None)
+    if strength is None:
+        text = f"{name.capitalize()} was not checked: too few speakers have a value for it."
+        return {"check": name, "passed": None, "auc": None, "text": text}
     text = f"{name.capitalize()} alone tells the groups apart with an AUC of {strength:.2f}"
     if strength >= FAILING_AUC:
         text += (

@@ -11,6 +11,7 @@ from training.comparison.content import Report, Section, Table
 from training.comparison.overview import overview, telling_features
 from training.comparison.study import Context, Study
 from training.corpus import load_corpus
+from training.export.card import by_class
 from training.folds import thin_out
 from training.job import Job
 from training.material import gather
@@ -31,11 +32,17 @@ def make_comparison(job: Job, most_recordings: int, runs: int) -> Report:
     trials = cross_validation(data, recipe.repeats, job.seed)
     context = Context(job, material, Validation(data, candidates, trials, "Folds"), runs)
     metrics, sections = overview(context)
-    lost = Counter(row.label for row, _ in material.left_out)
+    lost = by_class(Counter(row.label for row, _ in material.left_out))
+    headline = figures_text("Cross-validation", metrics)
+    if unheard := by_class(Counter(row.label for row in material.not_screened)):
+        headline.append(
+            f"Speakers with too few usable recordings to be screened: {unheard}. These tables use "
+            "what recordings they have; `train` counts each as a wrong answer."
+        )
     method = (
         f"{recipe.summary} This report uses the {job.preset} preset and {len(material.rows)} of "
         f"the {len(rows)} rows outside the test split (--recordings sets how many). Left out as "
-        f"unusable: {', '.join(f'{n} {label}' for label, n in lost.items()) or 'none'}. Folds hold "
+        f"unusable: {lost or 'none'}. Folds hold "
         "whole people, and every selection, setting, calibration and threshold is chosen inside "
         "them. A speaker's risk is the mean over their recordings. UAR is the mean of sensitivity "
         f"and specificity, for any class against {job.negative}. Small figures are 95% intervals, "
@@ -52,7 +59,7 @@ def make_comparison(job: Job, most_recordings: int, runs: int) -> Report:
     ]
     return Report(
         f"The {job.recipe} recipe on {job.manifest.resolve().parent.name}/{job.manifest.name}",
-        [*figures_text("Cross-validation", metrics), *audit_text(material.audit)],
+        [*headline, *audit_text(material.audit)],
         material.audit,
         [
             *sections,

@@ -56,7 +56,11 @@ def with_interval(metrics: Metrics, name: str) -> str:
 
 
 def head_count(metrics: Metrics) -> str:
-    return ", ".join(f"{count} {label}" for label, count in metrics.speakers.items())
+    return by_class(metrics.speakers)
+
+
+def by_class(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{count} {label}" for label, count in counts.items())
 
 
 def _glance(info: BundleInfo) -> str:

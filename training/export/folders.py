@@ -1,5 +1,6 @@
 """Output folders that appear whole or not at all, and never replace anything of the user's."""
 
+import os
 import secrets
 import shutil
 from collections.abc import Callable, Collection, Iterator
@@ -21,6 +22,8 @@ def check_replaceable(out: Path, our_files: OurFiles) -> None:
         raise InputError(f"{out}: is a file; --out takes a folder")
     if out == Path.cwd():
         raise InputError(f"{out}: is the current folder; give --out a folder of its own")
+    if os.path.ismount(out):
+        raise InputError(f"{out}: a mounted folder cannot be replaced; give --out a folder in it")
     present = {path.name for path in out.iterdir()} if out.exists() else set()
     if others := sorted(present - _FILE_MANAGER_LITTER - set(our_files(out))):
         raise InputError(
@@ -41,6 +44,7 @@ def replacing(out: Path, our_files: OurFiles) -> Iterator[Path]:
         new.mkdir()
         yield new
         if out.exists():
+            shutil.copymode(out, new)  # A folder that was made private stays so.
             out.rename(old)
         new.rename(out)
     finally:

@@ -1,9 +1,10 @@
 """The sections that the papers' recipes add to a model card."""
 
 import json
+from collections.abc import Mapping
 
 from edge_agent.inference.bundle import BundleInfo, Evaluation, Metrics
-from training.export.card import escape, markdown_table, render_card
+from training.export.card import by_class, escape, markdown_table, render_card
 
 _MOST_FEATURES_LISTED = 30
 
@@ -37,6 +38,19 @@ def evaluations(metrics: Evaluation) -> dict[str, Metrics]:
     return found
 
 
+def not_screened_text(counts: Mapping[str, int]) -> str:
+    return (
+        f"Speakers with too few usable recordings to be screened: {by_class(counts)}. "
+        "Each counts as a wrong answer."
+    )
+
+
+def recalls_text(metrics: Metrics) -> str:
+    recalls = getattr(metrics, "recalls", {})
+    shares = ", ".join(f"{label} {share:.2f}" for label, share in recalls.items())
+    return f"Rightly flagged or cleared, by class: {shares}."
+
+
 def _classes(info: BundleInfo) -> str:
     found = (info.metrics.model_extra or {})["classes"]
     low, high = found["interval"]
@@ -46,6 +60,7 @@ def _classes(info: BundleInfo) -> str:
         for name, row in zip(names, found["confusion"], strict=True)
     )
     return (
+        f"{escape(recalls_text(info.metrics.speaker))}\n\n"
         f"Taking each speaker's likeliest class, the UAR is {found['uar']:.2f} "
         f"({low:.2f}–{high:.2f}); chance is {found['chance']:.2f}. "
         f"Rows are the true classes.\n\n{markdown_table(['', *names], rows)}"
@@ -55,7 +70,7 @@ def _classes(info: BundleInfo) -> str:
 def _method(info: BundleInfo) -> str:
     made = info.parameters
     wanted = made["wanted_sensitivity"]
-    left_out = ", ".join(f"{count} {escape(label)}" for label, count in made["left_out"].items())
+    left_out = escape(by_class(made["left_out"]))
     lines = [
         f"Features: `{json.dumps(info.features)}`",
         f"Model: `{made['pipeline']}`, chosen among {made['candidates']} of the "
@@ -71,6 +86,8 @@ def _method(info: BundleInfo) -> str:
         f"On {made['parity']['rows']} real recordings the ONNX model's probabilities are within "
         f"{max(made['parity']['largest_error'], 1e-9):.0e} of scikit-learn's.",
     ]
+    if made["not_screened"]:
+        lines.append(escape(not_screened_text(made["not_screened"])))
     if selected := made.get("selected_features"):
         listed = ", ".join(f"`{name}`" for name in selected[:_MOST_FEATURES_LISTED])
         more = " and more (see `bundle.json`)" if len(selected) > _MOST_FEATURES_LISTED else ""
