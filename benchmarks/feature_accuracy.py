@@ -1,6 +1,6 @@
 """F0 and voice quality beside Praat's, on real speech.
 
-    python benchmarks/feature_accuracy.py CORPUS_FOLDER [--split test] [--oldest 11]
+    python -m benchmarks.feature_accuracy CORPUS_FOLDER [--split test] [--oldest 11]
 
 The folder holds a manifest.csv. Needs the `bench` dependency group. Praat is a peer, not the truth:
 where the two differ, either may be wrong.
@@ -15,8 +15,8 @@ import numpy as np
 import parselmouth
 from parselmouth.praat import call
 from scipy.stats import spearmanr
-from timing import print_table
 
+from benchmarks.timing import print_table
 from edge_agent.audio import SAMPLE_RATE, Samples
 from edge_agent.audio.files import read_audio
 from edge_agent.features.framing import Floats

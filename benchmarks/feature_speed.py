@@ -1,6 +1,6 @@
 """Feature speed beside the peers, on real speech, with the same settings and one thread.
 
-    python benchmarks/feature_speed.py FOLDER_OF_SPEECH
+    python -m benchmarks.feature_speed FOLDER_OF_SPEECH
 
 Needs the `bench` dependency group.
 """
@@ -16,8 +16,8 @@ import numpy as np
 import parselmouth
 import python_speech_features
 from threadpoolctl import threadpool_info
-from timing import best_cpu_seconds, print_table
 
+from benchmarks.timing import best_cpu_seconds, print_table
 from edge_agent.audio import SAMPLE_RATE, Samples
 from edge_agent.audio.files import read_audio
 from edge_agent.features.sets import feature_set

@@ -1,6 +1,6 @@
 """Landmarks against TIMIT's phone boundaries.
 
-    python benchmarks/landmark_accuracy.py TIMIT_FOLDER
+    python -m benchmarks.landmark_accuracy TIMIT_FOLDER
 
 The folder holds `dr*/NAME.flac`, each with its `NAME.phn`. The detector was tuned on dialect
 regions 1 to 4. A mark counts if it is within 30 ms of a reference of its own type and sign that no
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import click
 import numpy as np
-from timing import print_table
 
+from benchmarks.timing import print_table
 from edge_agent.audio import SAMPLE_RATE, Samples
 from edge_agent.audio.files import read_audio
 from edge_agent.features.landmarks import Bands

@@ -5,6 +5,8 @@ and `channels` or with an `error`, and when recording goes on with packets: `PAC
 frames. It does not import NumPy, so that it is small and starts at once.
 """
 
+import contextlib
+import ctypes
 import json
 import os
 import queue
@@ -35,6 +37,12 @@ def _find_device(sounddevice: Any, wanted: str | None) -> dict[str, Any]:
         names = ", ".join(repr(device["name"]) for device in inputs)
         raise LookupError(f"no microphone has {wanted!r} in its name; there are {names}")
     return min(matches, key=lambda device: len(device["name"]))
+
+
+def _unload_unused_plugins() -> None:
+    """PortAudio's scan loads every ALSA plug-in, even FFmpeg: 13 MB that the stream never uses."""
+    with contextlib.suppress(OSError):  # no ALSA, as on macOS
+        ctypes.CDLL("libasound.so.2").snd_config_update_free_global()
 
 
 def _say(**fields: Any) -> None:
@@ -74,6 +82,7 @@ def _capture(record: bool, wanted: str | None) -> None:
         finished_callback=lambda: os._exit(1),  # the only sign that the device has gone
     )
     microphone.start()
+    _unload_unused_plugins()
     _say(name=device["name"], rate=rate, channels=channels)
     while True:
         after_gap, data = blocks.get(timeout=_GIVE_UP_S)
