@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import secrets
 import shutil
 import sqlite3
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Self, TypeVar
 
 from edge_agent.errors import InputError
-from edge_agent.mqtt import journal_file, numbering
+from edge_agent.mqtt import journal_file, journal_rescue, numbering
 from edge_agent.mqtt.journal_file import DamageError, checksum, is_damage
 from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.origin import Origin
@@ -53,6 +54,7 @@ class Journal:
         self._origin = Origin(state_dir)
         self._reserve = state_dir / "journal.reserve"
         self._erased: set[str] = set()
+        """Children's codes and results' ids."""
         self._unsaved: dict[str, Screening] = {}
         self._damage: Exception | None = None
         self._restarted: Reason | None = None
@@ -81,7 +83,7 @@ class Journal:
         """
         body = screening.model_dump_json(include=set(Screening.model_fields)).encode()
         with self._lock:
-            kept = None if screening.child in self._erased else body
+            kept = None if self._erased & {screening.child, screening.id} else body
             self._unsaved[screening.id] = screening
             place = self._write(lambda: numbering.insert(self._db, screening.id, kept))
             del self._unsaved[screening.id]
@@ -112,21 +114,22 @@ class Journal:
         """The message for the `result` topic, unless the entry has expired or moved."""
 
         def load() -> bytes | None:
-            row = self._db.execute(
-                "SELECT id, checksum, screening FROM entries WHERE journal = ? AND seq = ?", place
-            ).fetchone()
-            if row is None or not (row[2] or tombstones):
+            query = "SELECT id, child, checksum, screening FROM entries WHERE journal=? AND seq=?"
+            if (row := self._db.execute(query, place).fetchone()) is None:
                 return None
-            if row[1] != checksum(row[2]):
+            entry_id, child, stored, screening = row
+            if stored != checksum(screening):
                 raise DamageError("an entry does not match its checksum")
-            return self._payload(row[0], place, row[2])
+            if self._erased & {child, entry_id}:  # an erasure that the disk has not taken yet
+                screening = None
+            return self._payload(entry_id, place, screening) if screening or tombstones else None
 
         return self._guard(load)
 
     def erase(self, children: Collection[str], result_ids: Collection[str] = ()) -> int:
         """Turn these children's results, and any that they get later, into tombstones."""
         with self._lock:
-            self._erased.update(children)
+            self._erased.update(children, result_ids)
             query = (
                 "UPDATE entries SET child = NULL, checksum = NULL, screening = NULL, sent = 0 "
                 "WHERE child = ?1 OR (id = ?1 AND checksum NOT NULL)"
@@ -135,11 +138,7 @@ class Journal:
             count = self._write(lambda: self._db.executemany(query, codes).rowcount)
             if codes:  # even with no match: a power cut may have interrupted the last erasure
                 self._write(lambda: overwrite(journal_file.rollback_file(self.path)))
-            for damaged in self._damaged_files():
-                content = damaged.read_bytes()
-                if any(code.encode() in content for (code,) in codes):
-                    overwrite(damaged)
-                    damaged.unlink()
+                journal_rescue.empty_those_naming(self.path, self._erased)
         if count:
             self._notify()
         return count
@@ -170,7 +169,7 @@ class Journal:
         """An entry that was erased on its way still has its tombstone to send."""
         query = (
             "UPDATE entries SET sent = 1 "
-            "WHERE journal = ? AND seq = ? AND (checksum ISNULL) = ? AND NOT sent"
+            "WHERE journal = ? AND seq = ? AND (checksum NOT NULL OR ?) AND NOT sent"
         )
         rows = [(*place, place in tombstones) for place in places]
         self._write(lambda: self._db.executemany(query, rows))
@@ -208,13 +207,16 @@ class Journal:
         if self._unsaved:
             text = "A result cannot be written to the disk, and is held in memory. Free some space."
             return Reason(code="journal_unwritable", text=text)
+        if self._damage or not os.access(self.path, os.W_OK):
+            text = "The journal cannot be written: the card is read-only, or damaged and full."
+            return Reason(code="journal_unwritable", text=text)
         if shutil.disk_usage(self.path.parent).free < MIN_FREE_BYTES:
             return Reason(code="disk_full", text="The disk is full. Free some space to screen.")
         return None
 
     def problems(self) -> list[Reason]:
         found = [self.refusal(), self._restarted]
-        if damaged := self._damaged_files():
+        if damaged := journal_rescue.damaged_files(self.path):
             text = (
                 "The journal was damaged. Its readable results are in a new one; others may be "
                 f"lost. Check who is missing, then delete {damaged[0].name} to clear this."
@@ -233,25 +235,8 @@ class Journal:
         self._note_progress()
 
     def _set_aside(self, cause: Exception) -> None:
-        """Rescue into a draft, so that a power cut on the way leaves the damage to find again."""
         log.error("The journal is damaged (%s); rescuing what is readable", cause)
-        draft = self.path.with_name("journal.rescue")
-        for leftover in (draft, journal_file.rollback_file(draft)):
-            leftover.unlink(missing_ok=True)
-        self._db = journal_file.connect(draft)
-
-        def refill() -> None:
-            numbering.begin_journal(self._db, self._origin.fingerprint())
-            for entry_id, screening in journal_file.rescue(self.path):
-                numbering.insert(self._db, entry_id, screening)
-
-        self._transact(refill)
-        self._db.close()
-        for old in (self.path, draft):
-            overwrite(journal_file.rollback_file(old))
-            journal_file.rollback_file(old).unlink(missing_ok=True)
-        self.path.with_name(f"journal.damaged-{secrets.token_hex(4)}").hardlink_to(self.path)
-        draft.replace(self.path)
+        journal_rescue.set_aside(self.path, self._origin.fingerprint())
         self._db = journal_file.connect(self.path)
         self._damage = None
         self._note_progress()
@@ -293,8 +278,7 @@ class Journal:
             return self._guard(lambda: self._transact(change))
 
     def _transact(self, change: Callable[[], T]) -> T:
-        self._db.execute("BEGIN EXCLUSIVE")
-        with self._db:
+        with journal_file.transaction(self._db):
             return change()
 
     def _guard(self, action: Callable[[], T]) -> T:
@@ -320,9 +304,6 @@ class Journal:
             if not self._reserve.exists() and not self.refusal():
                 with open_private(self._reserve) as file:
                     file.write(secrets.token_bytes(RESERVE_BYTES))
-
-    def _damaged_files(self) -> list[Path]:
-        return sorted(self.path.parent.glob("journal.damaged-*"))
 
     def _notify(self) -> None:
         for listener in self.listeners:

@@ -1,21 +1,20 @@
-"""The journal's SQLite file: its format, its checks, and what is rescued when it is damaged."""
+"""The journal's SQLite file: its format, and the checks for damage."""
 
 import sqlite3
 import zlib
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edge_agent.errors import InputError
 from edge_agent.mqtt.storage import open_private
 
 FORMAT_VERSION = 1
+PAGE_BYTES = 4096
 
-_PAGE_BYTES = 4096
-_MAX_UNREADABLE_RUN = 20_000
 # A file whose schema differs from this text is taken for damaged: any edit is a new format.
 _SCHEMA = f"""
-PRAGMA page_size = {_PAGE_BYTES};
+PRAGMA page_size = {PAGE_BYTES};
 BEGIN;
 CREATE TABLE entries (
     number INTEGER PRIMARY KEY,
@@ -56,7 +55,7 @@ class DamageError(sqlite3.DatabaseError):
     pass
 
 
-def is_damage(error: sqlite3.Error) -> bool:
+def is_damage(error: Exception) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return isinstance(error, DamageError) or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
@@ -92,29 +91,42 @@ def connect(path: Path) -> sqlite3.Connection:
         _check(db)
     except BaseException as error:
         db.close()
-        # Our own statements are sound, so a plain error means that SQLite misreads the file.
-        misread = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
-        if misread or isinstance(error, UnicodeError):
+        if _is_misread(error):
             raise DamageError("the tables are garbled") from error
         raise
     return db
 
 
+@contextmanager
+def transaction(db: sqlite3.Connection) -> Iterator[None]:
+    db.execute("BEGIN EXCLUSIVE")
+    with db:
+        yield
+
+
 def find_damage(path: Path) -> str | None:
-    """Look without changing anything."""
+    """Look without changing anything. A file that is busy or forbidden raises `sqlite3.Error`."""
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as db:
             _check(db)
     except (sqlite3.Error, UnicodeError) as error:
+        if not (is_damage(error) or _is_misread(error)):
+            raise
         return str(error)
     return None
 
 
+def _is_misread(error: BaseException) -> bool:
+    """Our own statements are sound, so a plain error means that SQLite misreads the file."""
+    plain = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_ERROR
+    return plain or isinstance(error, UnicodeError)
+
+
 def _check(db: sqlite3.Connection) -> None:
     db.text_factory = bytes  # damaged text need not be UTF-8
-    with closing(_blank()) as blank:
-        blank.text_factory = bytes
-        if db.execute(_LAYOUT).fetchall() != blank.execute(_LAYOUT).fetchall():
+    with closing(blank()) as sound:
+        sound.text_factory = bytes
+        if db.execute(_LAYOUT).fetchall() != sound.execute(_LAYOUT).fetchall():
             raise DamageError("the tables are garbled")
     if db.execute("PRAGMA integrity_check(1)").fetchone() != (b"ok",):
         raise DamageError("the integrity check failed")
@@ -126,35 +138,7 @@ def _check(db: sqlite3.Connection) -> None:
     db.text_factory = str
 
 
-def _blank() -> sqlite3.Connection:
+def blank() -> sqlite3.Connection:
     db = sqlite3.connect(":memory:")
     db.executescript(_SCHEMA)
     return db
-
-
-def rescue(path: Path) -> Iterator[tuple[str, bytes | None]]:
-    """The id and screening of every entry that is still whole, read from a copy in memory."""
-    with closing(_blank()) as blank:
-        first_page = bytearray(blank.serialize()[:_PAGE_BYTES])
-    # The first page is the same in every journal, but for the size and the free list.
-    first_page[28:40] = bytes(12)
-    content = bytes(first_page) + path.read_bytes()[_PAGE_BYTES:]
-    with closing(sqlite3.connect(":memory:")) as db:
-        db.deserialize(content.ljust(4 * _PAGE_BYTES, b"\0"))
-        after = failures = 0
-        while failures < _MAX_UNREADABLE_RUN:
-            try:
-                row = db.execute(
-                    "SELECT number, id, checksum, screening FROM entries WHERE number > ? LIMIT 1",
-                    (after,),
-                ).fetchone()
-            except (sqlite3.Error, UnicodeError):
-                after, failures = after + 1, failures + 1
-                continue
-            if row is None:
-                return
-            number, entry_id, stored, screening = row
-            after, failures = max(after + 1, number), 0
-            whole = isinstance(screening, bytes | None) and stored == checksum(screening)
-            if whole and isinstance(entry_id, str):
-                yield entry_id, screening

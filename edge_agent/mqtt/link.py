@@ -16,7 +16,8 @@ from edge_agent import __version__
 from edge_agent.errors import InputError
 from edge_agent.mqtt import home_assistant
 from edge_agent.mqtt.commands import CommandDesk, Obey
-from edge_agent.mqtt.journal import Journal
+from edge_agent.mqtt.inbox import LIMITS, Inbox
+from edge_agent.mqtt.journal import Journal, JournalError
 from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.outbox import Outbox
 from edge_agent.mqtt.roster import StoredRoster
@@ -30,16 +31,7 @@ from edge_agent.settings import Settings
 LAST_WILL = b'{"online":false}'
 HEARTBEAT_S = 60.0
 MIN_STATUS_GAP_S = 0.2
-MAX_WAITING_MESSAGES = 200
-MAX_BYTES: dict[Kind, int] = {
-    # In the order of subscribing. A retained roster and receipt thus come before any result
-    # leaves, and can erase or renumber it first.
-    "roster": 4_000_000,
-    "receipt": 4096,
-    "status": 65_536,
-    "replay": 4096,
-    "command": 4096,
-}
+EVENTS_AT_ONCE = 200
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +77,10 @@ class Link:
         self._topic = partial(Topic, settings.site, settings.device)
         self._desk = CommandDesk(settings.state_dir, obey)
         self._events: queue.SimpleQueue[Callable[[], object] | None] = queue.SimpleQueue()
+        self._inbox = Inbox()
         self._connection = Connection(
             broker_access(settings),
-            [self._topic(kind) for kind in MAX_BYTES],
+            [self._topic(kind) for kind in LIMITS],
             on_message=self._admit,
             on_connect=lambda: self._events.put(self._connected),
             on_disconnect=lambda: self._events.put(self._disconnected),
@@ -154,7 +147,6 @@ class Link:
 
     def status(self) -> Status:
         health = self._health()
-        *older, current = self._journal.spans()
         problems = [
             *health.problems,
             *self._journal.problems(),
@@ -166,21 +158,21 @@ class Link:
         if time.monotonic() < self._twin_until:
             text = "Another kiosk uses this name, as after cloning a card. Give each its own."
             problems.append(Reason(code="duplicate_device", text=text))
-        known = {
-            "software": __version__,
-            "older_journals": older,
-            "backlog": self._journal.backlog(),
-            "roster_version": self._roster.version,
-            "problems": [problem for problem in problems if problem],
-        }
-        return health.model_copy(update=current.model_dump() | known)
+        known: dict[str, object] = {"software": __version__, "roster_version": self._roster.version}
+        try:
+            *older, current = self._journal.spans()
+            known |= current.model_dump()
+            known |= {"older_journals": older, "backlog": self._journal.backlog()}
+        except JournalError as error:  # the status matters most when the card is dying
+            problems.append(Reason(code="journal_unreadable", text=f"{str(error)[:1000]}."))
+        return health.model_copy(update=known | {"problems": list(filter(None, problems))})
 
     def _admit(self, message: Incoming) -> None:
         kind = Topic.parse(message.topic).kind
-        if len(message.payload) > MAX_BYTES[kind]:
-            self._events.put(partial(self._ignore, kind, f"over {MAX_BYTES[kind]} bytes"))
-        elif message.payload and self._events.qsize() < MAX_WAITING_MESSAGES:
-            self._events.put(partial(self._handle, kind, message))
+        if len(message.payload) > (limit := LIMITS[kind].max_bytes):
+            self._events.put(partial(self._ignore, kind, f"over {limit} bytes"))
+        elif message.payload and self._inbox.put(kind, message):
+            self._events.put(lambda: self._handle(kind, self._inbox.take(kind)))
 
     def _work(self) -> None:
         while not self._closing:
@@ -188,8 +180,10 @@ class Link:
                 self._take_events(MIN_STATUS_GAP_S if self._status_stale else HEARTBEAT_S / 4)
                 self._outbox.record()
                 if self._online and not self._closing:
-                    self._outbox.pump()
-                    self._report()
+                    try:
+                        self._outbox.pump()
+                    finally:
+                        self._report()
             except Exception:
                 log.exception("The link to the broker met an error, and carries on")
                 time.sleep(0.5)
@@ -199,7 +193,7 @@ class Link:
 
     def _take_events(self, wait_s: float) -> None:
         try:
-            for taken in range(MAX_WAITING_MESSAGES):
+            for taken in range(EVENTS_AT_ONCE):
                 if (event := self._events.get(not taken, wait_s)) is None:
                     self._closing = True
                     return

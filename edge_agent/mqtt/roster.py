@@ -139,7 +139,7 @@ class StoredRoster:
                 return
         except (FileNotFoundError, NotADirectoryError):
             return
-        except (ValueError, KeyError, TypeError):
+        except (OSError, ValueError, KeyError, TypeError):
             self._damaged = True
             return
         raise InputError(f"{self._path}: written by a newer speechscreen; upgrade speechscreen")

@@ -2,9 +2,11 @@
 
 import os
 import shutil
+import sqlite3
 import tempfile
 import time
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -60,11 +62,19 @@ def check_storage(settings: Settings) -> Iterator[Finding]:
     else:
         yield Finding("storage", "ok", detail)
     if (journal := settings.state_dir / FILE_NAME).exists():
-        if damage := find_damage(journal):
-            advice = "The agent rescues what it can when it starts. Then replace the SD card."
-            yield Finding("journal", "failed", damage, advice)
-        else:
-            yield Finding("journal", "ok", "every entry matches its checksum")
+        yield _check_journal(journal)
+
+
+def _check_journal(path: Path) -> Finding:
+    try:
+        damage = find_damage(path)
+    except sqlite3.Error as error:
+        advice = "Start the agent, which finishes any interrupted write, and check again."
+        return Finding("journal", "warning", f"could not be checked: {error}", advice)
+    if damage:
+        advice = "The agent rescues what it can when it starts. Then replace the SD card."
+        return Finding("journal", "failed", damage, advice)
+    return Finding("journal", "ok", "every entry matches its checksum")
 
 
 def check_clock(_: Settings) -> Iterator[Finding]:

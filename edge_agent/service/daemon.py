@@ -70,6 +70,7 @@ class Service:
         self._unattended: tuple[Activity, str | None] | None = None
         self._ending: Result | Exception | None = None
         self._noticed: tuple = ()
+        self._disk_problem: Reason | None = None
         self._chores_at = self._retried_at = self._expired_at = time.monotonic()
 
     def __enter__(self) -> Self:
@@ -186,6 +187,9 @@ class Service:
 
     def _do_chores(self, now: float) -> None:
         self._clock.check()
+        if (disk_problem := self.journal.refusal()) != self._disk_problem:
+            self._disk_problem = disk_problem
+            self.link.wake()
         if now - self._retried_at >= RETRY_EVERY_S:
             self._retried_at = now
             self.journal.retry_unsaved()

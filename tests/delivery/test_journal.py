@@ -1,11 +1,9 @@
 import json
-import resource
 import shutil
-import signal
 import sqlite3
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -15,9 +13,11 @@ from hypothesis import strategies as st
 from edge_agent.errors import InputError
 from edge_agent.mqtt import origin
 from edge_agent.mqtt.journal import FILE_NAME, Journal, JournalError
+from edge_agent.mqtt.journal_file import find_damage
 from edge_agent.mqtt.numbering import Place
 from edge_agent.mqtt.schemas.codes import new_code
 from edge_agent.mqtt.schemas.control import Receipt
+from tests.support.kiosks import no_file_can_grow
 from tests.support.messages import made_up_screening
 
 DAY = 86_400
@@ -156,6 +156,7 @@ def test_a_damaged_journal_is_rescued_kept_and_reported(state, damage, at_least)
         assert next(state.glob("journal.damaged-*")).read_bytes() == broken
         journal.erase([child])
         assert child.encode() not in on_disk(state)
+        assert problems(journal) == ["journal_damaged"]
 
 
 def test_damage_while_running_is_mended_once_the_disk_allows(state):
@@ -190,18 +191,6 @@ def test_no_damage_gives_a_crash_or_an_altered_result(where, noise):
             assert len(held(journal)) == len(found) + 1
 
 
-@contextmanager
-def no_file_can_grow(past_bytes):
-    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    before = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (past_bytes, limits[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-        signal.signal(signal.SIGXFSZ, before)
-
-
 def test_a_result_that_the_disk_refuses_waits_and_takes_the_next_number(state):
     fill(state, 1)
     with Journal(state, "k1") as journal:
@@ -221,3 +210,39 @@ def test_a_newer_format_is_refused_and_left_alone(state):
     with pytest.raises(InputError, match="format 2 is newer"):
         Journal(state, "k1")
     assert not list(state.glob("*damaged*"))
+
+
+def test_an_erasure_that_the_disk_refuses_already_holds(state):
+    first, second = fill(state, 2, child=(child := new_code()))
+    with Journal(state, "k1") as journal:
+        with no_file_can_grow(1), pytest.raises(JournalError):
+            journal.erase([child])
+        assert ([e["type"] for e in held(journal)], journal.recent()) == (["tombstone"] * 2, [])
+        journal.mark_sent([sent := Place(first.journal, 1)], tombstones=[sent])
+        assert journal.unsent(9) == [Place(second.journal, 2)]
+
+
+def test_a_result_erased_by_its_id_is_never_written(state):
+    with Journal(state, "k1") as journal:
+        journal.erase([], [(screening := made_up_screening()).id])
+        journal.append(screening)
+    assert b"phone" not in on_disk(state)
+
+
+def test_a_journal_that_cannot_be_written_starts_no_screening(state):
+    with Journal(state, "k1") as journal:
+        shutil.rmtree(state)
+        assert journal.refusal().code == "journal_unwritable"
+
+
+def test_a_write_cut_off_by_the_plug_is_not_called_damage(state, tmp_path):
+    fill(state, 20, words=30)
+    with closing(sqlite3.connect(state / FILE_NAME)) as db:
+        db.execute("PRAGMA cache_size = 1")  # so that the change reaches the file before its commit
+        db.execute("UPDATE entries SET screening = zeroblob(9000)")
+        cut = shutil.copytree(state, tmp_path / "cut")
+    with pytest.raises(sqlite3.OperationalError):
+        find_damage(cut / FILE_NAME)
+    with Journal(cut, "k1") as journal:
+        assert len(journal.recent()) == 20
+    assert find_damage(cut / FILE_NAME) is None

@@ -1,12 +1,15 @@
 """The kiosk's topics against a real Mosquitto, with each of its known ways to lose a message."""
 
+import errno
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from edge_agent.mqtt import outbox
+from edge_agent.mqtt import journal_rescue, outbox
 from edge_agent.mqtt.journal import Journal
 from edge_agent.mqtt.link import DeliveryError
 from edge_agent.mqtt.schemas.codes import new_code
@@ -190,3 +193,40 @@ def test_home_assistant_learns_of_health_only(state, broker, tap):
         config = tap.wait("config")
     assert config["state_topic"] == str(topic("status"))
     assert set(config["components"]) == {"online", "problem", "microphone", "backlog"}
+
+
+def test_a_flood_of_replays_cannot_crowd_out_a_withdrawal(state, broker, tap):
+    child, busy, release = new_code(), threading.Event(), threading.Event()
+
+    def obey(_):
+        busy.set()
+        release.wait(60)
+
+    with linked(state, broker.access, obey) as kiosk:
+        send(kiosk)
+        tap.send(topic("command"), command())
+        assert busy.wait(60)
+        for _ in range(400):
+            tap.publish(topic("replay"), b'{"journal": "j", "seq": 1}')
+        for version in range(1, 10):
+            children = [{"code": child, "consent": version < 9}]
+            tap.send(topic("roster"), {"version": version, "children": children})
+        release.set()
+        wait_for(lambda: kiosk.roster.version == 9)
+        assert kiosk.roster.refusal(child).code == "no_consent"
+
+
+def test_status_still_goes_out_when_the_journal_is_beyond_rescue(state, broker, tap, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with linked(state, broker.access) as kiosk:
+        name = send(kiosk).journal
+        with closing(sqlite3.connect(kiosk.journal.path)) as db, db:
+            db.execute("UPDATE entries SET checksum = 1")
+        with monkeypatch.context() as patch:
+            patch.setattr(journal_rescue, "set_aside", full)
+            tap.send(topic("replay"), {"journal": name, "seq": 1})
+            latest_status(tap, lambda s: codes(s) == {"journal_unwritable", "journal_unreadable"})
+        kiosk.link.wake()
+        latest_status(tap, lambda status: codes(status) == {"journal_damaged"})

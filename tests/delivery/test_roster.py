@@ -66,3 +66,8 @@ def test_a_newer_format_is_refused(state):
     (state / "roster.json").write_text('{"format_version": 2}')
     with pytest.raises(InputError, match="newer"):
         StoredRoster(state)
+
+
+def test_an_unreadable_roster_counts_as_damaged(state):
+    (state / "roster.json").mkdir(parents=True)
+    assert StoredRoster(state).refusal(A).code == "roster_damaged"

@@ -17,7 +17,7 @@ from edge_agent.audio.files import read_audio
 from edge_agent.audio.sources import RecordedSource
 from edge_agent.errors import InputError
 from edge_agent.inference.bundle import shipped_bundles
-from edge_agent.mqtt import journal
+from edge_agent.mqtt import journal, link
 from edge_agent.mqtt.schemas.codes import new_code
 from edge_agent.service import clock
 from edge_agent.service.daemon import Service
@@ -148,9 +148,12 @@ def service(state, broker, *audio, **settings):
 
 
 def test_a_full_disk_starts_no_screening(state, broker, tap, monkeypatch):
-    monkeypatch.setattr(journal, "MIN_FREE_BYTES", 1 << 62)
+    monkeypatch.setattr(link, "HEARTBEAT_S", 3600)  # so that only the change can send a status
     with service(state, broker, model=SMALL_MODEL) as running:
-        tap.wait("status", lambda status: "disk_full" in codes(status))
+        running.step()
+        tap.wait("status")
+        monkeypatch.setattr(journal, "MIN_FREE_BYTES", 1 << 62)
+        wait_for(lambda: running.step() or "disk_full" in codes(tap.on("status")[-1]))
         with pytest.raises(OSError, match="disk is full"):
             running.screen_once()
 

@@ -1,6 +1,8 @@
 """A kiosk's journal and link in this process, and the whole daemon in another."""
 
 import os
+import resource
+import signal
 import socket
 import subprocess
 import tempfile
@@ -49,6 +51,18 @@ def linked(state_dir, access, obey=lambda _: None, **more):
         Link(settings, journal, roster, obey=obey) as link,
     ):
         yield SimpleNamespace(journal=journal, roster=roster, link=link)
+
+
+@contextmanager
+def no_file_can_grow(past_bytes):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    before = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (past_bytes, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, before)
 
 
 class Daemon:
