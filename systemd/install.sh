@@ -70,6 +70,7 @@ fi
 
 # Replaces a line of the settings, or else adds it.
 set_line() {
+    install -m 600 /dev/null "$etc/config.new"
     { grep -v "^ *${1%% *} *=" "$etc/config.toml" || true; printf '%s\n' "$1"; } >"$etc/config.new"
     chmod --reference="$etc/config.toml" "$etc/config.new"
     chown --reference="$etc/config.toml" "$etc/config.new"

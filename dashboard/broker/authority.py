@@ -36,6 +36,7 @@ def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
     """Atomic, and never readable by others on the way."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        os.fchmod(file.fileno(), mode)
         file.write(content)
         file.flush()
         os.fsync(file.fileno())

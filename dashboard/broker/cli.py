@@ -1,6 +1,7 @@
 """`speechscreen enrol`: credentials and ACLs for a kiosk, the dashboard or a subscriber."""
 
 import json
+import os
 import socket
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from dashboard.broker.acl import Client, Role
     from dashboard.broker.registry import Registry
     from dashboard.settings import Settings
+    from edge_agent.mqtt.schemas.access import BrokerAccess
 
 CONFIG_FILE = "config.toml"
 
@@ -48,7 +50,7 @@ def enrol(
 ) -> None:
     """Issue NAME a certificate and a password from the site's CA. Run it again to renew them.
 
-    The embedded broker follows at once. For Mosquitto, add --mosquitto and reload it.
+    The embedded broker follows at once. For Mosquitto, add --mosquitto and restart it.
     """
     from dashboard.broker.acl import ANY_SITE
     from dashboard.broker.registry import Registry
@@ -59,19 +61,25 @@ def enrol(
     settings = load_settings(config, state_dir=state_dir)
     registry = Registry(settings.state_dir / "broker")
     url = broker or settings.broker or _embedded_url(settings)
+    if mosquitto and _access(url).scheme != "mqtts":
+        raise click.UsageError(
+            "--mosquitto sets up a TLS listener: give --broker mqtts://HOST:PORT"
+        )
     if name:
         client = _client(role, site or (settings.site if role == "kiosk" else ANY_SITE), name)
         if not revoke:
             _issue(registry, client, url, out or Path(name), days)
         elif registry.revoke(client):
             click.echo(f"Revoked {role} {name}.")
+            if not mosquitto and (broker or settings.broker):
+                click.echo("Mosquitto lets it in until you run enrol --mosquitto and restart it.")
         else:
             raise click.UsageError(f"no {role} {name} is enrolled there; see enrol --list")
     if mosquitto:
         from dashboard.broker.mosquitto import export
 
-        host, port = _address(url)
-        click.echo(f"Wrote {export(registry, mosquitto, host, port)}. Reload Mosquitto.")
+        written = export(registry, mosquitto, (access := _access(url)).host, access.port)
+        click.echo(f"Wrote {written}. Restart Mosquitto.")
     if show:
         for enrolment in registry.read().clients.values():
             client, until = enrolment.client, enrolment.credentials[-1].expires
@@ -109,21 +117,20 @@ def _client(role: "Role", site: str, name: str) -> "Client":
     return client
 
 
-def _address(url: str) -> tuple[str, int]:
+def _access(url: str) -> "BrokerAccess":
     from edge_agent.mqtt.schemas.access import AccessError, BrokerAccess
 
     try:
-        access = BrokerAccess.from_url(url)
+        return BrokerAccess.from_url(url)
     except AccessError as error:
         raise click.UsageError(str(error)) from error
-    return access.host, access.port
 
 
 def _issue(registry: "Registry", client: "Client", url: str, out: Path, days: int) -> None:
     from dashboard.broker.authority import write_file
-    from edge_agent.mqtt.schemas.access import USERNAME, BrokerAccess, is_loopback
+    from edge_agent.mqtt.schemas.access import USERNAME, is_loopback
 
-    host, _ = _address(url)
+    host = (access := _access(url)).host
     held = out / USERNAME
     if held.exists() and held.read_text() != client.username:
         raise click.UsageError(f"{out} holds another client's credentials; give --out")
@@ -132,16 +139,30 @@ def _issue(registry: "Registry", client: "Client", url: str, out: Path, days: in
     renewed = client.username in registry.read().clients
     registry.server_certificate([host])
     expires = registry.enrol(client, out, days).expires
-    values = {"broker": BrokerAccess.from_url(url).url, "broker_credentials": str(out.resolve())}
+    values = {"broker": access.url, "broker_credentials": str(out.resolve())}
     if client.role == "kiosk":
         values = {"site": client.site, "device": client.name} | values
     lines = [f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in values.items()]
     write_file(out / CONFIG_FILE, "".join(lines).encode())
+    _give_to_its_user(out, client, registry)
     click.echo(
         f"{'Renewed' if renewed else 'Enrolled'} {client.role} {client.name} until "
         f"{expires:%Y-%m-%d}, for {values['broker']}. Its secrets are in {out}."
     )
     if is_loopback(host):
-        click.echo('Only this computer can reach that. Set host = "0.0.0.0" for the dashboard.')
+        click.echo("Only this computer can reach that.")
+        click.echo('For others, give --broker, or set host = "0.0.0.0" for the dashboard.')
     elif client.role == "kiosk":
         click.echo(f"Copy that folder to the board: sudo systemd/install.sh --credentials {out}")
+
+
+def _give_to_its_user(out: Path, client: "Client", registry: "Registry") -> None:
+    """Left to root, the dashboard could not read the folder, nor the person copy it to a board."""
+    from dashboard.broker.registry import hand_over
+
+    if os.geteuid() != 0:
+        return
+    if client.role == "dashboard":
+        hand_over(out, *registry.owner())
+    elif "SUDO_UID" in os.environ:
+        hand_over(out, int(os.environ["SUDO_UID"]), int(os.environ.get("SUDO_GID", -1)))

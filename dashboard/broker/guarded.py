@@ -29,6 +29,7 @@ MAX_PACKET_BYTES = 4_100_000
 MAX_GREETING_BYTES = 16_384
 GREETING_WITHIN_S = 10.0
 
+_NEVER_RETAINED = ("/result", "/replay", "/command", "/reply")
 _VERSION_3_1_1 = b"\x00\x04MQTT\x04"
 
 log = logging.getLogger(__name__)
@@ -131,6 +132,17 @@ class GuardedBroker(Broker):
             queued.set_result(waiting.get_nowait())
             carry_on = await super()._handle_message_delivery(client_session, handler, queued)
         return carry_on
+
+    async def retain_message(
+        self,
+        source_session: Session | None,
+        topic_name: str | None,
+        data: bytes | bytearray | None,
+        qos: int | None = None,
+    ) -> None:
+        """Or a subscriber could fill memory with replays, and a result outlive its erasure."""
+        if topic_name and not topic_name.endswith(_NEVER_RETAINED):
+            await super().retain_message(source_session, topic_name, data, qos)
 
     async def _topic_filtering(self, session: Session, topic: str, action: Action) -> bool:
         """As in Mosquitto, any subscription is granted and each message is checked."""

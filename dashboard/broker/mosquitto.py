@@ -21,13 +21,16 @@ use_identity_as_username true
 allow_anonymous false
 acl_file {folder}/mosquitto.acl
 max_packet_size {max_packet_bytes}
+set_tcp_nodelay true
 """
 
 
 def export(registry: Registry, folder: Path, host: str, port: int) -> Path:
     """Copy all that Mosquitto needs, which leaves out the CA's key. Return its configuration."""
     cert, key = registry.server_certificate([host])
-    folder.mkdir(parents=True, exist_ok=True)
+    if not folder.exists():
+        folder.mkdir(parents=True)
+        folder.chmod(0o755)  # whatever the umask: Mosquitto reads as its own user
     for public in (registry.ca_file, registry.crl_file, registry.acl_file, cert):
         write_file(folder / public.name, public.read_bytes(), mode=0o644)
     write_file(folder / key.name, key.read_bytes())

@@ -51,6 +51,11 @@ def password_hash(password: str) -> str:
     return hashlib.sha256(password.encode()).hexdigest()
 
 
+def hand_over(folder: Path, uid: int, gid: int) -> None:
+    for path in [folder, *folder.iterdir()]:
+        os.chown(path, uid, gid, follow_symlinks=False)
+
+
 class Registry:
     def __init__(self, folder: Path) -> None:
         self.folder = folder.resolve()
@@ -58,6 +63,11 @@ class Registry:
         self.server_cert, self.server_key = self.folder / "server.pem", self.folder / "server.key"
         self.acl_file, self.crl_file = self.folder / "mosquitto.acl", self.folder / "crl.pem"
         self._path = self.folder / "clients.json"
+
+    def owner(self) -> tuple[int, int]:
+        """The dashboard's user and group."""
+        state_dir = self.folder.parent.stat()
+        return state_dir.st_uid, state_dir.st_gid
 
     def read(self) -> Records:
         try:
@@ -125,6 +135,4 @@ class Registry:
             revoked = authority.revocation_list(int(old, 16) for old in records.revoked_serials)
             write_file(self.crl_file, revoked, mode=0o644)
             if os.geteuid() == 0:  # under sudo, leave it all to the dashboard's own user
-                owner = self.folder.parent.stat()
-                for path in [self.folder, *self.folder.iterdir()]:
-                    os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
+                hand_over(self.folder, *self.owner())

@@ -5,20 +5,14 @@ from typing import Any
 
 import click
 
-from edge_agent.cli.options import config_option, model_option, words_option
 from edge_agent.cli.output import json_option, print_json, printable
-from edge_agent.cli.service_options import broker_options, microphone_option, state_dir_option
+from edge_agent.cli.service_options import agent_options
 
 _COLOURS = {"ok": "green", "warning": "yellow", "failed": "red"}
 
 
 @click.command()
-@config_option
-@model_option
-@broker_options
-@state_dir_option
-@microphone_option
-@words_option
+@agent_options
 @json_option
 def doctor(config: Path | None, as_json: bool, **flags: Any) -> None:
     """Record a moment of sound, run the model, reach the broker, and say what to do about faults.

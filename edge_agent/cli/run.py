@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from edge_agent.cli.options import age_option, config_option, model_option, words_option
+from edge_agent.cli.options import age_option
 from edge_agent.cli.output import json_option, print_json, printable
-from edge_agent.cli.service_options import broker_options, microphone_option, state_dir_option
+from edge_agent.cli.service_options import agent_options
 
 if TYPE_CHECKING:
     from edge_agent.service.daemon import Service
@@ -25,12 +25,7 @@ def _code(_context: click.Context, _option: click.Parameter, typed: str | None) 
 
 
 @click.command()
-@config_option
-@model_option
-@broker_options
-@state_dir_option
-@microphone_option
-@words_option
+@agent_options
 @click.option("--once", is_flag=True, help="Do one screening from the microphone, then exit.")
 @click.option("--input", "audio", type=Path, metavar="AUDIO", help="Screen a recording, then exit.")
 @age_option

@@ -1,5 +1,6 @@
 """URLs, credentials, transports and ACLs: the same rules on Mosquitto and the embedded broker."""
 
+import os
 import socket
 import threading
 from contextlib import ExitStack, contextmanager
@@ -84,6 +85,7 @@ def test_urls(typed, url):
         ("http://me:secret@localhost", "must look like"),
         ("mqtt://localhost:99999", "must look like"),
         ("mqtt://", "must look like"),
+        ("mqtts://me:12/secret@broker.example", "percent-encode"),
         ("mqtt://me:secret@broker.example", "unencrypted"),
     ],
 )
@@ -249,5 +251,36 @@ def test_enrol_writes_a_folder_that_a_kiosk_can_run_on(tmp_path):
         (["k2", "--site", "+"], "cannot be a name"),
         (["k2", "--out", "k1"], "another client's"),
         (["k2", "--revoke"], "no kiosk k2"),
+        (["--mosquitto", "m", "--broker", "mqtt://localhost"], "TLS listener"),
     ]:
-        assert cause in run_cli("enrol", *arguments, *common, cwd=tmp_path, status=2).stderr
+        assert cause in run_cli("enrol", *common, *arguments, cwd=tmp_path, status=2).stderr
+
+
+def test_the_embedded_broker_retains_no_result_replay_or_command(tmp_path):
+    with EmbeddedBroker(tmp_path) as broker:
+        kiosk = broker.access("kiosk", "school", "k1")
+        with Tap(broker.access("dashboard")) as dashboard, Tap(kiosk) as first:
+            for kind in ("replay", "command", "roster"):
+                dashboard.send(topic(kind), b"{}", retain=True)
+            for kind in ("result", "status"):
+                first.send(topic(kind), b"{}", retain=True)
+            wait_for(lambda: first.on("roster") and dashboard.on("status"))
+        for access, last in [(kiosk, "roster"), (broker.access("subscriber"), "status")]:
+            # Retained messages come before the next subscription is confirmed.
+            heard = []
+            with Connection(access, ["#", "end"], on_message=heard.append) as late:
+                assert late.wait_connected(60)
+            assert {Topic.parse(message.topic).kind for message in heard} == {"status", last}
+
+
+def test_under_sudo_each_folder_goes_to_the_user_who_needs_it(tmp_path, monkeypatch):
+    if os.geteuid():
+        pytest.skip("needs root, to give files away")
+    (tmp_path / "d").mkdir()
+    os.chown(tmp_path / "d", 901, 901)
+    monkeypatch.setenv("SUDO_UID", "1001")
+    monkeypatch.setenv("SUDO_GID", "1001")
+    for role, uid in [("kiosk", 1001), ("dashboard", 901)]:
+        run_cli("enrol", role, "--role", role, "--state-dir", "d", cwd=tmp_path)
+        folder = tmp_path / role
+        assert {path.stat().st_uid for path in [folder, *folder.iterdir()]} == {uid}

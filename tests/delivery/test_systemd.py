@@ -85,3 +85,15 @@ def test_the_installer_is_safe_to_run_twice_and_to_undo(tmp_path):
     assert not [path for path in left if path.suffix == ".service"]
     assert not [path for path in script("uninstall.sh", "--purge") if "speechscreen" in path.parts]
     assert "speechscreen" not in (root / "etc/passwd").read_text()
+
+
+def test_without_sudo_the_installed_command_begins_no_second_authority(tmp_path):
+    text = (SYSTEMD / "speechscreen").read_text().replace("$(id -u)", "1000")
+    (script := tmp_path / "speechscreen").write_text(re.sub("program=.*", "program=true", text))
+
+    def status(*arguments):
+        return subprocess.run(["sh", script, *arguments], capture_output=True).returncode
+
+    assert status("enrol", "k1") == status("doctor") == status("model", "rollback") == 2
+    assert status("enrol", "k1", "--state-dir", "d") == status("enrol", "-h") == status() == 0
+    assert status("screen", "model") == 0

@@ -53,11 +53,14 @@ class BrokerAccess:
             scheme = _OTHER_SPELLINGS.get(parts.scheme, parts.scheme)
             port = DEFAULT_PORTS[scheme] if parts.port is None else parts.port
             host = (parts.hostname or "").encode("idna").decode()
-            if scheme not in DEFAULT_PORTS or not host or " " in host or not port:
+            # A raw / ? or # in a password would turn the login into the host, and into the logs.
+            split_login = "@" in url and "@" not in parts.netloc
+            if not host or " " in host or not port or split_login:
                 raise ValueError
         except (KeyError, ValueError):
             raise AccessError(
-                "the broker's URL must look like mqtts://HOST:PORT, with mqtt, mqtts, ws or wss"
+                "the broker's URL must look like mqtts://HOST:PORT, with mqtt, mqtts, ws or wss; "
+                "percent-encode any @ / ? or # in a password or a query"
             ) from None
         files = _credential_files(credentials)
         access = cls(
