@@ -6,16 +6,19 @@ import math
 import pkgutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
 from edge_agent.cli.output import json_option, print_json, printable
 from edge_agent.errors import InputError
-from edge_agent.mqtt.schemas.results import Evidence, SpeechTask
 from edge_agent.textfiles import TableRow, read_text
 from training.job import Job
 from training.recipes import PAPER_RECIPES, TRAINERS
+
+# As in the message schemas, whose import would slow `--help`.
+TASKS = ("words", "sentences", "vowel")
+EVIDENCE = ("clinical", "simulated", "proxy")
 
 _MOST_ABOUT_BYTES = 100_000
 _PATH = click.Path(path_type=Path)
@@ -43,7 +46,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
         ),
         click.option(
             "--task",
-            type=_choice(get_args(SpeechTask)),
+            type=_choice(TASKS),
             help="What the speakers did. By default, told from each prompt or recording.",
         ),
         click.option(
@@ -93,7 +96,7 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
 @_shared_options
 @click.option(
     "--evidence",
-    type=_choice(get_args(Evidence)),
+    type=_choice(EVIDENCE),
     default="proxy",
     show_default=True,
     help="Whose labels these are: clinicians', known errors in real speech, or a stand-in.",

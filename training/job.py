@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from edge_agent.mqtt.schemas.results import Evidence, SpeechTask
+if TYPE_CHECKING:
+    from edge_agent.mqtt.schemas.results import Evidence, SpeechTask
 
 
 @dataclass(frozen=True)
@@ -14,10 +15,10 @@ class Job:
     recipe: str
     out: Path
     preset: str = "default"
-    evidence: Evidence = "proxy"
+    evidence: "Evidence" = "proxy"
     negative: str = "typical"
     label_column: str = "label"
-    task: SpeechTask | None = None
+    task: "SpeechTask | None" = None
     """None: tell from the manifest."""
     classifiers: tuple[str, ...] = ()
     """Empty: the recipe's own."""

@@ -20,8 +20,8 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 10
 _LOG_INTERVAL_SECONDS = 10
-_WORTH_WORKERS_SECONDS = 4.0
-"""Each new process spends about half of this on its imports."""
+_WORTH_WORKERS_SECONDS = 8.0
+"""Each new process spends about a third of this on its imports."""
 
 _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
 _only_if_worth_it: ContextVar[bool] = ContextVar("only_if_worth_it", default=False)
@@ -63,15 +63,18 @@ def run_all(work: Callable[[Item], Result], items: Sequence[Item], title: str) -
 
 
 def _on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    waiting = deque(items)
-    while waiting and _only_if_worth_it.get():
-        start = time.perf_counter()
-        with threadpool_limits(1):  # As in a worker, so that the sums come out the same.
+    waiting, spent = deque(items), 0.0
+    # One thread, as in a worker, so that the sums come out the same.
+    with threadpool_limits(1):
+        while waiting and _only_if_worth_it.get():
+            start = time.process_time()
             result = work(waiting.popleft())
-        seconds = time.perf_counter() - start
-        yield result
-        if seconds * len(waiting) > _WORTH_WORKERS_SECONDS:
-            break
+            spent += time.process_time() - start
+            yield result
+            left = spent * len(waiting) / (len(items) - len(waiting))
+            # The first item also pays for imports, so a short sample would mislead.
+            if left > _WORTH_WORKERS_SECONDS and spent >= _WORTH_WORKERS_SECONDS / 8:
+                break
     if waiting:
         yield from joblib.Parallel(return_as="generator")(map(joblib.delayed(work), waiting))
 

@@ -6,6 +6,7 @@ import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import joblib
 import numpy as np
@@ -18,9 +19,10 @@ from edge_agent.errors import InputError
 from edge_agent.features.mfcc import Mfcc
 from edge_agent.inference.scoring import load_scorer
 from edge_agent.manifest import read_manifest
+from edge_agent.mqtt.schemas.results import Evidence, SpeechTask
 from tests.support import free_port, require, run_cli
 from tests.support.corpus import dataset, table_rows, write_csv
-from training import extraction, parallel
+from training import cli, extraction, parallel
 from training.cache import FILE_NAME
 from training.corpus import load_corpus
 from training.export import converters
@@ -200,6 +202,10 @@ def test_speakers_with_no_label_are_left_out(job, rows, caplog, gap):
     assert train_on(rows, job).info.metrics.speaker.speakers == {"typical": 7, "affected": 8}
     assert "no label, such as 't0'" in caplog.text
     assert len(load_corpus(job, keep_unlabelled=True)) == len(rows)
+
+
+def test_the_options_offer_what_the_schemas_allow():
+    assert (get_args(SpeechTask), get_args(Evidence)) == (cli.TASKS, cli.EVIDENCE)
 
 
 def test_an_unknown_classifier_lists_the_known(job):
