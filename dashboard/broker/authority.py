@@ -44,7 +44,7 @@ def write_file(path: Path, content: bytes, mode: int = 0o600) -> None:
 
 
 class Authority:
-    """Made on first use, in `folder`."""
+    """Made on first use, in `folder`. Files that it cannot use raise `ValueError` or `OSError`."""
 
     def __init__(self, folder: Path) -> None:
         self.certificate_file = folder / "ca.pem"
@@ -52,7 +52,8 @@ class Authority:
         if not self.certificate_file.exists():
             _new_root().write(self.certificate_file, key_file)
         key = serialization.load_pem_private_key(key_file.read_bytes(), None)
-        assert isinstance(key, ec.EllipticCurvePrivateKey)
+        if not isinstance(key, ec.EllipticCurvePrivateKey):
+            raise ValueError("not an elliptic-curve key")
         self._root = Issued(x509.load_pem_x509_certificate(self.certificate_file.read_bytes()), key)
 
     def issue_client(self, username: str, days: int = CERTIFICATE_DAYS) -> Issued:

@@ -136,6 +136,10 @@ def _issue(registry: "Registry", client: "Client", url: str, out: Path, days: in
         raise click.UsageError(f"{out} holds another client's credentials; give --out")
     if out.exists() and not held.exists() and (out.is_file() or any(out.iterdir())):
         raise click.UsageError(f"{out} exists and holds something else; give --out")
+    try:
+        out.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise click.UsageError(f"{out}: {error.strerror}; give another --out") from error
     renewed = client.username in registry.read().clients
     registry.server_certificate([host])
     expires = registry.enrol(client, out, days).expires

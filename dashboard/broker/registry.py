@@ -6,7 +6,7 @@ import os
 import secrets
 import socket
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -74,6 +74,8 @@ class Registry:
             records = Records.model_validate_json(self._path.read_bytes())
         except FileNotFoundError:
             return Records()
+        except (NotADirectoryError, PermissionError) as error:
+            raise click.UsageError(f"{self.folder}: {error.strerror}") from error
         except ValidationError as error:
             raise click.UsageError(f"{self._path} is damaged; restore it from a backup") from error
         if records.format_version > FORMAT_VERSION:
@@ -122,12 +124,22 @@ class Registry:
         expires = x509.load_pem_x509_certificate(self.server_cert.read_bytes()).not_valid_after_utc
         return expires - datetime.now(UTC) < RENEW_SERVER_WITHIN
 
+    def _authority(self) -> Authority:
+        """A lost CA is never replaced unasked: no enrolled kiosk would trust the new one."""
+        with suppress(ValueError, FileNotFoundError):
+            if self.ca_file.exists() or not self._path.exists():
+                return Authority(self.folder)
+        raise click.UsageError(
+            f"the site's CA in {self.folder} is missing or damaged; restore that folder from a "
+            "backup, or delete it and enrol every kiosk again"
+        )
+
     @contextmanager
     def _changing(self) -> Iterator[tuple[Records, Authority]]:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (self.folder / ".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            records, authority = self.read(), Authority(self.folder)
+            records, authority = self.read(), self._authority()
             yield records, authority
             write_file(self._path, records.model_dump_json(indent=1).encode())
             acl = mosquitto_acl(enrolment.client for enrolment in records.clients.values())

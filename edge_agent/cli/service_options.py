@@ -33,7 +33,7 @@ def broker_options(command: Callable) -> Callable:
 
 def agent_options(command: Callable) -> Callable:
     """`doctor` takes what `run` takes, so that it checks the same agent."""
-    options = [config_option, model_option, broker_options, state_dir_option]
+    options: list[Callable] = [config_option, model_option, broker_options, state_dir_option]
     return _with([*options, _microphone_option, words_option], command)
 
 

@@ -139,6 +139,8 @@ class StoredRoster:
                 return
         except (FileNotFoundError, NotADirectoryError):
             return
+        except PermissionError as error:
+            raise InputError(f"{self._path}: {error.strerror}; run as its owner") from error
         except (OSError, ValueError, KeyError, TypeError):
             self._damaged = True
             return

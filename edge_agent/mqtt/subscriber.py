@@ -79,11 +79,7 @@ class Subscriber:
 
     def __enter__(self) -> Self:
         """Wait for the subscriptions, or raise `ConnectionError` with the cause."""
-        connection = self.connection.start()
-        while not connection.wait_connected(0.05) and not connection.problem:
-            pass
-        if problem := connection.problem:
-            connection.close()
+        if problem := self.connection.start_or_explain():
             raise ConnectionError(problem.text)
         return self
 

@@ -7,6 +7,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from typing import Any
 
 from pydantic import ValidationError
@@ -98,12 +99,13 @@ def _converse(access: BrokerAccess, status: Topic) -> Iterator[Finding]:
     """
     heard: queue.SimpleQueue[Incoming] = queue.SimpleQueue()
     # The second subscription is confirmed only after the first one's retained message.
-    with Connection(access, [status, status._replace(kind="replay")], on_message=heard.put) as link:
-        while not link.wait_connected(0.05) and not link.problem:
-            pass
-        if link.problem:
-            yield Finding("broker login", "failed", link.problem.text, _ENROL_AGAIN)
-            return
+    link = Connection(access, [status, status._replace(kind="replay")], on_message=heard.put)
+    if problem := link.start_or_explain():
+        wants_tls = problem.code == "broker_silent" and not access.tls
+        advice = "If this port speaks TLS, begin `broker` with mqtts://." if wants_tls else None
+        yield Finding("broker login", "failed", problem.text, advice or _ENROL_AGAIN)
+        return
+    with closing(link):
         who = access.username or "no user name"
         yield Finding("broker login", "ok", f"MQTT {link.protocol}, with {who}")
         mark = secrets.token_hex(8)

@@ -88,10 +88,13 @@ class ModelStore:
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        make_private_folder(self.folder.parent)
-        if not self.folder.exists():
-            self.folder.mkdir(exist_ok=True)
-            self.folder.chmod(0o755)
+        try:
+            make_private_folder(self.folder.parent)
+            if not self.folder.exists():
+                self.folder.mkdir(exist_ok=True)
+                self.folder.chmod(0o755)
+        except OSError as error:
+            raise InputError(f"{self.folder}: cannot keep models here: {error.strerror}") from error
         handle = os.open(self.folder, os.O_RDONLY)
         try:
             fcntl.flock(handle, fcntl.LOCK_EX)

@@ -250,6 +250,7 @@ def test_enrol_writes_a_folder_that_a_kiosk_can_run_on(tmp_path):
         (["k/#"], "cannot be a name"),
         (["k2", "--site", "+"], "cannot be a name"),
         (["k2", "--out", "k1"], "another client's"),
+        (["k2", "--out", "k1/ca.pem/k2"], "another --out"),
         (["k2", "--revoke"], "no kiosk k2"),
         (["--mosquitto", "m", "--broker", "mqtt://localhost"], "TLS listener"),
     ]:
@@ -284,3 +285,35 @@ def test_under_sudo_each_folder_goes_to_the_user_who_needs_it(tmp_path, monkeypa
         run_cli("enrol", role, "--role", role, "--state-dir", "d", cwd=tmp_path)
         folder = tmp_path / role
         assert {path.stat().st_uid for path in [folder, *folder.iterdir()]} == {uid}
+
+
+@pytest.mark.parametrize("name", ["ca.pem", "ca.key"])
+def test_a_lost_or_damaged_authority_is_reported_and_not_replaced(registry, tmp_path, name):
+    kept = (path := registry.folder / name).read_bytes()
+    for spoil in (lambda: path.write_text("junk"), path.unlink):
+        spoil()
+        with pytest.raises(click.UsageError, match="missing or damaged"):
+            registry.enrol(CLIENTS["k1"], tmp_path / "again")
+    path.write_bytes(kept)
+    registry.enrol(CLIENTS["k1"], tmp_path / "again")
+    assert (tmp_path / "again/ca.pem").read_bytes() == (tmp_path / "k1/ca.pem").read_bytes()
+
+
+def test_watch_names_a_missing_broker_in_one_line():
+    said = run_cli("watch", "--broker", f"mqtt://127.0.0.1:{free_port()}", status=1).stderr
+    assert said.count("No connection") == 1
+
+
+def test_a_broker_that_never_confirms_a_subscription_is_not_waited_for():
+    with socket.create_server(("127.0.0.1", port := free_port())) as listener:
+        peers = []
+
+        def stall():
+            peers.append(listener.accept()[0])
+            peers[0].sendall(b"\x20\3\0\0\0")
+
+        threading.Thread(target=stall, daemon=True).start()
+        stalled = Connection(BrokerAccess.from_url(f"127.0.0.1:{port}"), ["t"])
+        assert "did not answer" in stalled.start_or_explain(timeout=1).text
+    for peer in peers:
+        peer.close()

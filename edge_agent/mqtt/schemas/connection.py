@@ -11,6 +11,7 @@ import secrets
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -109,6 +110,7 @@ class Connection:
         self._on_message, self._on_ack = on_message, on_ack
         self._on_connect, self._on_disconnect = on_connect, on_disconnect
         self._will = will
+        self._caller_reports = False
         self._attempt: _Attempt | None = None
         self._up, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._keep_up, name="mqtt", daemon=True)
@@ -118,6 +120,19 @@ class Connection:
         return self
 
     __enter__ = start
+
+    def start_or_explain(self, timeout: float = 60) -> Reason | None:
+        """Start, and wait for the first attempt. If that fails, close and give the cause."""
+        self._caller_reports, deadline = True, time.monotonic() + timeout
+        self.start()
+        while not self.wait_connected(0.05) and not self.problem:
+            if time.monotonic() > deadline:
+                text = f"The broker at {self.access.url} did not answer in {timeout:g} s."
+                self.problem = Reason(code="broker_silent", text=text)
+        if problem := self.problem:
+            self.close()
+        self._caller_reports = False
+        return problem
 
     def close(self) -> None:
         """Disconnect cleanly, which sends no last will."""
@@ -163,11 +178,14 @@ class Connection:
                 delay = FIRST_RETRY_S if attempt.ready else min(delay * 2, LAST_RETRY_S)
             except (OSError, ValueError) as error:
                 problem, delay = Reason(code="broker_credentials", text=str(error)), LAST_RETRY_S
-            if problem != self.problem and not self._closing.is_set():
-                log.warning("%s", problem.text)
-            self.problem = problem
+            self._note(problem)
             # Jitter, or a district's kiosks would all return to a restarted broker at once.
             self._closing.wait(delay * random.uniform(0.5, 1))
+
+    def _note(self, problem: Reason) -> None:
+        if problem != self.problem and not (self._closing.is_set() or self._caller_reports):
+            log.warning("%s", problem.text)
+        self.problem = problem
 
     def _run(self, protocol: MQTTProtocolVersion) -> _Attempt:
         attempt = self._attempt = self._prepare(protocol)
@@ -229,8 +247,7 @@ class Connection:
         topic = attempt.unconfirmed.pop(mid, None)
         if answers[0].is_failure:
             text = f"The broker does not let this login subscribe to {topic}."
-            self.problem = Reason(code="subscription_denied", text=text)
-            log.warning("%s", text)
+            self._note(Reason(code="subscription_denied", text=text))
         self._announce_if_ready(attempt)
 
     def _announce_if_ready(self, attempt: _Attempt) -> None:
