@@ -130,7 +130,7 @@ class Dashboard:
         from dashboard.broker.registry import Registry
 
         names = {settings.host, settings.public_name or "localhost"} - set(_EVERYWHERE)
-        return Registry(settings.state_dir / "broker").server_certificate(names)
+        return Registry(settings.state_dir / "broker").page_certificate(names)
 
 
 def _secret(path: Path) -> bytes:

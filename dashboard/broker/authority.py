@@ -60,10 +60,12 @@ class Authority:
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
         return self._issue(username, days, [usage])
 
-    def issue_server(self, hosts: Iterable[str], days: int = CERTIFICATE_DAYS) -> Issued:
+    def issue_server(
+        self, hosts: Iterable[str], days: int = CERTIFICATE_DAYS, backdated: timedelta = BACKDATED
+    ) -> Issued:
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
         names = x509.SubjectAlternativeName([_general_name(host) for host in hosts])
-        return self._issue("speechscreen server", days, [usage, names])
+        return self._issue("speechscreen server", days, [usage, names], backdated)
 
     def revocation_list(self, serials: Iterable[int]) -> bytes:
         now, root = datetime.now(UTC), self._root.certificate
@@ -73,9 +75,17 @@ class Authority:
         )
         return builder.sign(self._root.key, hashes.SHA256()).public_bytes(_PEM)
 
-    def _issue(self, name: str, days: int, extensions: list[x509.ExtensionType]) -> Issued:
+    def _issue(
+        self,
+        name: str,
+        days: int,
+        extensions: list[x509.ExtensionType],
+        backdated: timedelta = BACKDATED,
+    ) -> Issued:
         key, root = ec.generate_private_key(ec.SECP256R1()), self._root
-        builder = _draft(name, key, days, is_ca=False).issuer_name(root.certificate.subject)
+        builder = _draft(name, key, days, backdated, is_ca=False).issuer_name(
+            root.certificate.subject
+        )
         issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(root.key.public_key())
         for extension in [issuer, *extensions]:
             builder = builder.add_extension(extension, critical=False)
@@ -84,12 +94,12 @@ class Authority:
 
 def _new_root() -> Issued:
     key, name = ec.generate_private_key(ec.SECP256R1()), f"speechscreen CA {os.urandom(4).hex()}"
-    builder = _draft(name, key, CA_DAYS, is_ca=True).issuer_name(_subject(name))
+    builder = _draft(name, key, CA_DAYS, BACKDATED, is_ca=True).issuer_name(_subject(name))
     return Issued(builder.sign(key, hashes.SHA256()), key)
 
 
 def _draft(
-    name: str, key: ec.EllipticCurvePrivateKey, days: int, is_ca: bool
+    name: str, key: ec.EllipticCurvePrivateKey, days: int, backdated: timedelta, is_ca: bool
 ) -> x509.CertificateBuilder:
     """With the extensions that Python 3.13's strict verification demands."""
     now = datetime.now(UTC)
@@ -109,7 +119,7 @@ def _draft(
         .subject_name(_subject(name))
         .public_key(key.public_key())
         .serial_number(x509.random_serial_number())
-        .not_valid_before(now - BACKDATED)
+        .not_valid_before(now - backdated)
         .not_valid_after(now + timedelta(days=days))
         .add_extension(x509.BasicConstraints(is_ca, 0 if is_ca else None), critical=True)
         .add_extension(usage, critical=True)

@@ -118,6 +118,14 @@ class Registry:
                 authority.issue_server(records.hosts).write(self.server_cert, self.server_key)
         return self.server_cert, self.server_key
 
+    def page_certificate(self, hosts: Iterable[str] = ()) -> tuple[Path, Path]:
+        """A new one for the same names, for browsers: Apple's refuse a span of over 825 days."""
+        self.server_certificate(hosts)
+        files = self.folder / "pages.pem", self.folder / "pages.key"
+        with self._changing() as (records, authority):
+            authority.issue_server(records.hosts, 800, timedelta(days=1)).write(*files)
+        return files
+
     def _server_is_due(self) -> bool:
         if not self.server_cert.exists():
             return True

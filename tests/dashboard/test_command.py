@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 import pytest
 from click.testing import CliRunner
+from cryptography import x509
 
 from dashboard import cli
 from dashboard.broker.registry import Registry
@@ -58,7 +59,7 @@ def test_off_loopback_the_pages_are_https():
 def test_https_serves_while_another_client_says_nothing(tmp_path, monkeypatch, own_certificate):
     registry, files = Registry(tmp_path / ("own" if own_certificate else "broker")), {}
     if own_certificate:
-        files = dict(zip(("tls_cert", "tls_key"), registry.server_certificate(), strict=True))
+        files = dict(zip(("tls_cert", "tls_key"), registry.page_certificate(), strict=True))
     else:  # as off loopback, where no test should listen
         monkeypatch.setattr("dashboard.service.is_loopback", lambda _: False)
     settings = Settings(state_dir=tmp_path, port=0, broker_port=0, **files)
@@ -137,3 +138,9 @@ def test_a_bad_setting_is_named(tmp_path, text, cause):
 def test_a_bad_database_is_one_line_without_its_password(tmp_path, url):
     output = invoke("--state-dir", tmp_path, "--database", url.format(tmp_path), status=2)
     assert "secret" not in output
+
+
+def test_the_pages_certificate_spans_no_more_than_apple_devices_accept(tmp_path):
+    path, _ = Registry(tmp_path).page_certificate()
+    certificate = x509.load_pem_x509_certificate(path.read_bytes())
+    assert (certificate.not_valid_after_utc - certificate.not_valid_before_utc).days <= 825
