@@ -24,7 +24,7 @@ _WORTH_WORKERS_SECONDS = 8.0
 """Each new process spends about a third of this on its imports."""
 
 _cluster: ContextVar[Any] = ContextVar("cluster", default=None)
-_only_if_worth_it: ContextVar[bool] = ContextVar("only_if_worth_it", default=False)
+_jobs: ContextVar[int] = ContextVar("jobs", default=1)
 
 
 @contextmanager
@@ -35,13 +35,7 @@ def workers(jobs: int, scheduler: str | None = None) -> Iterator[None]:
     """
     with ExitStack() as stack:
         if scheduler is None:
-            # Arrays go through pipes: joblib would otherwise leave copies in a temporary folder.
-            stack.enter_context(
-                joblib.parallel_config(
-                    "loky", n_jobs=jobs, max_nbytes=None, inner_max_num_threads=1
-                )
-            )
-            stack.callback(_only_if_worth_it.reset, _only_if_worth_it.set(jobs == -1))
+            stack.callback(_jobs.reset, _jobs.set(jobs))
         else:
             stack.callback(_cluster.reset, _cluster.set(stack.enter_context(_connect(scheduler))))
         yield
@@ -66,7 +60,7 @@ def _on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator
     waiting, spent = deque(items), 0.0
     # One thread, as in a worker, so that the sums come out the same.
     with threadpool_limits(1):
-        while waiting and _only_if_worth_it.get():
+        while waiting and _jobs.get() == -1:
             start = time.process_time()
             result = work(waiting.popleft())
             spent += time.process_time() - start
@@ -76,7 +70,11 @@ def _on_cores(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator
             if left > _WORTH_WORKERS_SECONDS and spent >= _WORTH_WORKERS_SECONDS / 8:
                 break
     if waiting:
-        yield from joblib.Parallel(return_as="generator")(map(joblib.delayed(work), waiting))
+        # For this call alone, or scikit-learn would send its own small jobs to processes too.
+        # Arrays go through pipes: joblib would otherwise leave copies in a temporary folder.
+        with joblib.parallel_config("loky", max_nbytes=None, inner_max_num_threads=1):
+            pool = joblib.Parallel(_jobs.get(), return_as="generator")
+        yield from pool(map(joblib.delayed(work), waiting))
 
 
 def _on_cluster(

@@ -246,6 +246,7 @@ def test_processes_are_started_only_for_long_work_or_on_request(monkeypatch):
     def others(jobs):
         with parallel.workers(jobs):
             found = list(parallel.run_all(lambda n: (n, os.getpid()), range(4), "Work"))
+            assert joblib.effective_n_jobs(None) == 1, "scikit-learn would start processes"
         assert [n for n, _ in found] == [0, 1, 2, 3]
         return sum(pid != os.getpid() for _, pid in found)
 
