@@ -75,10 +75,9 @@ def summarise(verdicts: Verdicts, resamples: int = RESAMPLES) -> Metrics:
     right = verdicts.flagged == verdicts.concern
     # A large class that is found would hide a small one that is always missed.
     recalls = {name: float(right[verdicts.labels == name].mean()) for name in classes}
-    apart: dict[str, Any] = {"recalls": recalls} if len(classes) > 2 else {}
     return Metrics(
         **values,
-        **apart,
+        recalls=recalls if len(classes) > 2 else {},
         speakers={name: len(set(verdicts.people[verdicts.labels == name])) for name in classes},
         intervals=intervals,
     )

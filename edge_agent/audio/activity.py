@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from edge_agent.audio import SAMPLE_RATE, Samples
 
@@ -13,7 +13,7 @@ SILENT_DB = -110.0
 VOICED = 0.52
 """The least periodicity of a voiced frame."""
 
-Levels = NDArray[np.float64]
+Levels = NDArray[np.floating]
 
 _WINDOW = np.hanning(FRAME + 2)[1:-1]
 _POWER_SCALE = 2 / (FRAME * np.sum(_WINDOW**2))
@@ -24,7 +24,7 @@ _PITCH_BAND = slice(8, 161)  # 125 to 2500 Hz, in bins of a 1024-point transform
 _PEAK_FRAMES = 5  # a click is shorter than this, so it does not set the peak
 
 
-def decibels(power: NDArray[np.floating] | float) -> Levels:
+def decibels(power: ArrayLike) -> Levels:
     return 10 * np.log10(np.maximum(power, 10 ** (SILENT_DB / 10)))
 
 

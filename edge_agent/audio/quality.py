@@ -167,7 +167,7 @@ def _clipped_share(speech: Samples) -> float:
 
 def _bandwidth_hz(spectrum: Levels) -> float:
     """Where the spectrum ends, as it does after a telephone line or a low sample rate."""
-    level = decibels(spectrum / max(spectrum.max(), 1e-20))
+    level = decibels(spectrum / max(float(spectrum.max()), 1e-20))
     for edge in range(25, 71):
         beyond = level[edge + 5 :].max()
         if level[edge - 5 : edge].mean() - beyond > _CLIFF_DB or beyond < -_EMPTY_BAND_DB:

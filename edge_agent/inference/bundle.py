@@ -34,6 +34,8 @@ class Metrics(_Part):
     auc: Share
     speakers: dict[str, int]
     """How many real people were in each class."""
+    recalls: dict[str, Share] = {}
+    """With several classes of concern, how many of each were flagged: one may hide another."""
     intervals: dict[str, tuple[float, float]] = {}
     """95% intervals of the figures above, from resampling those people."""
 

@@ -85,7 +85,7 @@ def probe_signal() -> Samples:
     seconds = index / SAMPLE_RATE
     hiss = (index**2 * 7919 + index**3) % 10_007 / 10_007 - 0.5
     harmonics_hz = 220.0 * np.arange(1, 18)
-    gains = sum(1 / (1 + ((harmonics_hz - peak) / 150) ** 2) for peak in (700, 1500, 2900))
+    gains = np.sum([1 / (1 + ((harmonics_hz - hz) / 150) ** 2) for hz in (700, 1500, 2900)], axis=0)
     buzz = np.sin(2 * np.pi * np.outer(seconds + 0.1 * seconds**2, harmonics_hz)) @ gains
     buzz_level = np.interp(seconds, [0.18, 0.2, 0.42, 0.44], [0, 0.1, 0.07, 0])
     hissing = ((seconds > 0.08) & (seconds < 0.16)) | ((seconds > 0.48) & (seconds < 0.55))

@@ -42,9 +42,10 @@ def gate_failures(
 
 def _weak_figures(metrics: Metrics, classes: list[str]) -> dict[str, str]:
     failures = {}
-    if min(metrics.sensitivity, metrics.specificity) < MIN_RECALL:
+    sensitivity = min([metrics.sensitivity, *metrics.recalls.values()])
+    if min(sensitivity, metrics.specificity) < MIN_RECALL:
         failures["accuracy"] = (
-            f"The model's sensitivity is {metrics.sensitivity:.2f} and its specificity "
+            f"The model's sensitivity is {sensitivity:.2f} and its specificity "
             f"{metrics.specificity:.2f}; both must reach {MIN_RECALL:.2f}."
         )
     fewest = min(metrics.speakers.get(name, 0) for name in classes)

@@ -87,6 +87,7 @@ def test_dialect_forms_are_reported_but_not_counted():
             "few_speakers",
         ),
         ({"metrics": {"speaker": METRICS, "test": METRICS | {"sensitivity": 0.5}}}, 7, "accuracy"),
+        ({"metrics": {"speaker": METRICS | {"recalls": {"affected": 0.1}}}}, 7, "accuracy"),
         ({"ages": None}, 7, "age_range"),
         ({}, 4.99, "age_range"),
         ({}, 10, "age_range"),

@@ -122,12 +122,12 @@ class Smote(BaseEstimator):
         """The real rows, and after them as many made-up ones as balance the classes."""
         from imblearn.over_sampling import SMOTE
 
-        neighbours = min(self.neighbours, np.bincount(classes).min() - 1)
+        neighbours = min(self.neighbours, int(np.bincount(classes).min()) - 1)
         if not neighbours:
             return table, classes
         deviation = table.std(axis=0)
         deviation[deviation == 0] = 1
-        sampler = SMOTE(k_neighbors=int(neighbours), random_state=self.random_state)
+        sampler = SMOTE(k_neighbors=neighbours, random_state=self.random_state)
         scaled, all_classes = sampler.fit_resample(table / deviation, classes)
         made_up = scaled[len(table) :] * deviation
         made_up[:, counts] = made_up[:, counts].round()

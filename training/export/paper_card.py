@@ -46,8 +46,7 @@ def not_screened_text(counts: Mapping[str, int]) -> str:
 
 
 def recalls_text(metrics: Metrics) -> str:
-    recalls = getattr(metrics, "recalls", {})
-    shares = ", ".join(f"{label} {share:.2f}" for label, share in recalls.items())
+    shares = ", ".join(f"{label} {share:.2f}" for label, share in metrics.recalls.items())
     return f"Rightly flagged or cleared, by class: {shares}."
 
 

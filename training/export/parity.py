@@ -24,17 +24,17 @@ def export_checked(model: Any, rows: NDArray[np.floating]) -> tuple[bytes, float
 
     The input is `features`, float32 (rows, columns); an output is `probabilities` (rows, classes).
     """
-    rows = np.asarray(rows, np.float32)
+    table = np.asarray(rows, np.float32)
     final = model.steps[-1][1] if hasattr(model, "steps") else model
     graph = skl2onnx.convert_sklearn(
         model,
         "speechscreen",
-        initial_types=[("features", FloatTensorType([None, rows.shape[1]]))],
+        initial_types=[("features", FloatTensorType([None, table.shape[1]]))],
         target_opset=OPSETS,
         options={id(final): {"zipmap": False}},
     )
     exported = graph.SerializeToString()
-    return exported, check_parity(exported, rows, model.predict_proba(rows))
+    return exported, check_parity(exported, table, model.predict_proba(table))
 
 
 def check_parity(

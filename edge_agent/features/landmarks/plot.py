@@ -37,7 +37,7 @@ def landmark_figure(
     figure = Figure((max(10, 3.4 * row_seconds), 0.8 + 4.2 * rows), layout="constrained")
     frames = centred_frames(pre_emphasise(samples, 0.97), 96, 32)
     level_db = 10 * np.log10(power_spectrum(frames, window("hann", 96), 256) + 1e-20)
-    loudest = max(level_db.max(), -100)  # So that silence is white.
+    loudest = max(float(level_db.max()), -100.0)  # So that silence is white.
     pieces = np.array_split(level_db - loudest, rows)
     for row, axes in enumerate(figure.subplots(rows, squeeze=False)[:, 0]):
         start, end = row * row_seconds, (row + 1) * row_seconds

@@ -5,6 +5,7 @@ are shares of the contour's length. A statistic that is undefined, as for a flat
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edge_agent.features.framing import Floats
 from edge_agent.features.paralinguistic import HOP_S
@@ -33,7 +34,7 @@ REGRESSION = (
 SEGMENTS = ("segment_mean", "segment_max", "segment_min", "segment_sd")
 
 
-def divided(above: Floats, below: Floats) -> Floats:
+def divided(above: Floats, below: NDArray[np.number]) -> Floats:
     """0 where `below`, which is never negative, is 0."""
     return above / np.where(below > 0, below, np.inf)
 
