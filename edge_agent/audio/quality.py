@@ -9,7 +9,9 @@ from edge_agent.audio.activity import FRAME, FRAMES_PER_SECOND, Levels, decibels
 from edge_agent.mqtt.schemas.results import Reason, SpeechTask
 
 MIN_LEVEL_DB = -80.0
-MIN_SNR_DB = 10.0
+MIN_SNR_DB = 21.0
+"""Against the lows of the background, so babble 10 dB under the voice reads about this. There the
+articulation model flags half of the children who made no error."""
 MAX_CLIPPED = 0.04
 MIN_VOICED_S = 0.04
 MIN_SECONDS: dict[SpeechTask, float] = {"words": 0.09, "sentences": 0.3, "vowel": 0.5}
