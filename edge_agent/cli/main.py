@@ -33,7 +33,7 @@ COMMANDS = {
     "watch": Entry("edge_agent.cli.watch:watch", "Print results as they reach the broker."),
     "model": Entry("edge_agent.cli.model:model", "Install, list or roll back model bundles."),
     "export": Entry("edge_agent.cli.export:export", "Write kept recordings as a corpus."),
-    "cues": Entry("training.cues:cues", "Make a word list's spoken cues.", "training"),
+    "cues": Entry("training.cues:cues", "Make a word list's spoken cues.", "acoustic"),
     "enrol": Entry("dashboard.broker.cli:enrol", "Issue a kiosk's credentials.", "dashboard"),
     "dashboard": Entry("dashboard.cli:dashboard", "Serve the SLP's dashboard.", "dashboard"),
 }
