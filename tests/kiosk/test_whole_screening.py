@@ -54,6 +54,7 @@ class Kiosk:
     def say(self, page, *words):
         for word in words:
             done = list(WORDS).index(word)
+            page.wait_for_selector(f"#trail[aria-valuenow='{done}']")
             # On a busy machine PortAudio may lose sound, and the kiosk then asks again.
             while page.get_attribute("#trail", "aria-valuenow") == str(done):
                 page.wait_for_selector("#play.listening")
