@@ -12,7 +12,7 @@ from edge_agent.screening.phonology import due_ages, is_due
 
 MIN_CONSONANTS = 15
 """Fewer cannot show that all is well."""
-ERROR_SHARE = 0.10
+ERROR_SHARE = 0.09
 MIN_ERRORS = 3
 """A follow-up needs this share of the due consonants wrong, and at least this many."""
 MAX_UNCERTAIN_SHARE = 0.2

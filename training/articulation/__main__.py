@@ -20,7 +20,7 @@ def main() -> None:
 @click.argument("work", type=NEW)
 @click.option("--flite", default=500, show_default=True, help="Utterances from flite voices.")
 @click.option("--piper", default=700, show_default=True, help="Utterances from Piper voices.")
-@click.option("--kokoro", default=2000, show_default=True, help="Utterances from Kokoro voices.")
+@click.option("--kokoro", default=1346, show_default=True, help="Utterances from Kokoro voices.")
 def prepare(corpora: Path, work: Path, **utterances: int) -> None:
     """Align the corpora and speak made-up words into the folder WORK."""
     from training.articulation.acoustic.prepare import align_corpora, synthesise
@@ -38,7 +38,11 @@ def prepare(corpora: Path, work: Path, **utterances: int) -> None:
 @click.option("--base", default="openai/whisper-tiny", show_default=True, help="Hub model.")
 @click.option("--layers", default=4, show_default=True, help="How many of its layers to keep.")
 @click.option("--teacher", type=FILE, help="The checkpoint of a larger network to learn from.")
+@click.option("--start", type=FILE, help="A checkpoint to go on from, in place of --base.")
 @click.option("--learning-rate", default=5e-4, show_default=True)
+@click.option("--head-learning-rate", default=1.5e-3, show_default=True)
+@click.option("--dropout/--no-dropout", default=True, show_default=True)
+@click.option("--seed", default=0, show_default=True)
 @click.option("--minutes", default=5.0, show_default=True, help="The schedule's length.")
 @click.option("--batch-seconds", default=320.0, show_default=True, help="Audio in each step.")
 @click.option("--workers", default=8, show_default=True, help="Processes that make batches.")

@@ -1,11 +1,13 @@
 """The scikit-learn models that sit on the acoustic model's evidence."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 import skl2onnx
 from numpy.typing import NDArray
 from skl2onnx.common.data_types import FloatTensorType
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -78,10 +80,12 @@ def export_verdict(model: LogisticRegression, inputs: Table) -> bytes:
 
 
 def fit_estimators(examples: Sequence[Example]) -> dict[str, bytes]:
-    error, verdict = fit_error_and_verdict(examples)
-    return {
-        scorer.ATTEMPT_FILE: fit_attempt(examples),
-        scorer.RATING_FILE: fit_rating(examples),
-        scorer.ERROR_FILE: error,
-        scorer.VERDICT_FILE: verdict,
-    }
+    # The networks are stopped early on purpose: there are few speakers to learn from.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        error, verdict = fit_error_and_verdict(examples)
+        return {
+            scorer.ATTEMPT_FILE: fit_attempt(examples),
+            scorer.RATING_FILE: fit_rating(examples),
+            scorer.ERROR_FILE: error,
+            scorer.VERDICT_FILE: verdict,
+        }

@@ -79,6 +79,7 @@ class ExampleMaker:
         self._sentences = [_sentence(r) for r in self._recordings if r.clip.source == "learners"]
         words = {phones_of(word) for r in self._recordings for word in _sentence(r)}
         self._vocabulary = sorted(word for word in words if len(word) > 1)
+        self._short_words = [word for word in self._vocabulary if len(word) <= 4]
 
     def __iter__(self) -> Iterator[Example]:
         for recording in tqdm(self._recordings, "Listening", disable=None):
@@ -122,7 +123,7 @@ class ExampleMaker:
         yield _try(hearing, [word], who)
         for share in (0.4, rng.choice([0.4, 1.0])):
             yield _try(hearing, [misprompt(word, share, rng)], who, rewritten=True)
-        for other in rng.sample(self._vocabulary, 2):
+        for other in rng.choice(self._vocabulary), *rng.sample(self._short_words, 3):
             if distance(other, phones_of(word)) > CLEARLY_OTHER:
                 yield Example(_evidence(hearing, [other]), *who, None)
         if rng.random() < 0.05:

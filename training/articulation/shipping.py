@@ -22,7 +22,9 @@ from training.metrics import age_range
 
 TEXTS = Path(__file__).parent / "texts"
 NOTICE_FILE = "NOTICE.md"
-THRESHOLDS = scorer.Thresholds(attempt_from=0.3, uncertain_from=0.3, error_from=0.6, treble_hz=6500)
+THRESHOLDS = scorer.Thresholds(
+    attempt_from=0.35, uncertain_from=0.53, error_from=0.65, treble_hz=6500
+)
 SELF_TEST_TOLERANCE = 0.15
 """Rounding to int8 magnifies the last bit of another processor's floats. A fault does far more."""
 

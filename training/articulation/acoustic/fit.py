@@ -24,8 +24,6 @@ from training.articulation.acoustic.losses import imitation_loss, phone_loss, su
 from training.articulation.acoustic.splicing import Recording
 
 WARM_UP = 0.06
-NEW_LAYERS_RATE = 1.5e-3
-"""The head starts from nothing, and must find its feet before it drags the encoder about."""
 CHECKS = 5
 
 
@@ -38,6 +36,12 @@ class Plan:
     teacher: Path | None = None
     batch_seconds: float = 320
     workers: int = 8
+    start: Path | None = None
+    """A checkpoint to go on from, in place of `base`."""
+    head_learning_rate: float = 1.5e-3
+    """A new head starts from nothing, and must find its feet before it drags the encoder about."""
+    dropout: bool = True
+    seed: int = 0
 
 
 def _recordings(corpora: Path, work: Path) -> list[Recording]:
@@ -60,7 +64,7 @@ def _non_speech(corpora: Path, talkers: Sequence[Samples]) -> list[Samples]:
 
 class Trainer:
     def __init__(self, corpora: Path, work: Path, plan: Plan) -> None:
-        torch.manual_seed(0)
+        torch.manual_seed(plan.seed)
         torch.backends.cuda.enable_cudnn_sdp(False)  # It compiles anew for each shape.
         self._plan = plan
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -75,14 +79,20 @@ class Trainer:
             held_out = [r for r in recordings if r.clip.held_out and kind_of(r) == kind]
             batches = Batches(held_out, non_speech, 3 * plan.batch_seconds)
             self._checks[kind] = batches.batch(88, random.Random(0))
-        self.network = networks.from_whisper(plan.base, plan.layers).to(self._device)
+        network = (
+            networks.load(plan.start)
+            if plan.start
+            else networks.from_whisper(plan.base, plan.layers)
+        )
+        self.network = network.to(self._device).train()
+        if not plan.dropout:
+            network.stop_dropout()
 
     def fit(self) -> None:
         plan = self._plan
         learners = torch.nn.ModuleList([self.network])
         teacher = networks.load(plan.teacher).to(self._device) if plan.teacher else None
         if teacher:
-            self.network.stop_dropout()  # Soft targets are regulariser enough.
             widths = (2 * n.conv1.out_features for n in (self.network, teacher))
             learners.append(torch.nn.Linear(*widths).to(self._device))
         cuda = self._device.type == "cuda"
@@ -99,7 +109,7 @@ class Trainer:
             progress = min((time.monotonic() - started) / (60 * plan.minutes), 1)
             decay = (1 + math.cos(math.pi * progress)) / 2
             optimiser.param_groups[0]["lr"] = plan.learning_rate * min(progress / WARM_UP, decay)
-            optimiser.param_groups[1]["lr"] = NEW_LAYERS_RATE * min(step / 30, decay)
+            optimiser.param_groups[1]["lr"] = plan.head_learning_rate * min(step / 30, decay)
             loss = self._loss(host_batch, learners, teacher)
             optimiser.zero_grad()
             loss.backward()
@@ -152,4 +162,4 @@ class Trainer:
         return Batch(*(part.to(self._device, non_blocking=True) for part in batch))
 
     def _mixed_precision(self) -> torch.autocast:
-        return torch.autocast(self._device.type, torch.bfloat16, self._device.type == "cuda")
+        return torch.autocast(self._device.type, torch.bfloat16)

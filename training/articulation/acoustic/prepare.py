@@ -119,12 +119,12 @@ def synthesise(work: Path, family: str, utterances: int) -> None:
         marks = rng.choices([[","], ["."], ["!"], ["?"], []], [35, 35, 5, 5, 20], k=len(words))
         spoken = [part for pair in zip(words, marks, strict=True) for part in pair if part]
         samples = load_voice(name).speak(spoken, rng.uniform(1.0, 1.4))
+        soundfile.write(
+            work / path, samples, SAMPLE_RATE, "OPUS", format="OGG", compression_level=0.87
+        )
         bare = [[[phone.rstrip("012") for phone in word]] for word in words]
         if segments := aligner.align(samples, bare):
             held_out = name in unseen.HELD_OUT_VOICES
             ratings = [2.0] * len(segments)
             clip = Clip(path, "synthetic", name, False, held_out, *_places(segments), ratings)
             append_clip(work / f"{family}.jsonl", clip)
-        soundfile.write(
-            work / path, samples, SAMPLE_RATE, "OPUS", format="OGG", compression_level=0.87
-        )
