@@ -42,11 +42,11 @@ def test_a_line_for_each_row_in_order_then_one_for_each_speaker(folder):
     *recordings, robin, wren, nobody = lines("screen", folder / "manifest.csv")
     rows = list(csv.DictReader((folder / "manifest.csv").read_text().splitlines()))
     assert [line["path"] for line in recordings] == [row["path"] for row in rows]
-    cat = next(line for line in recordings if line["path"] == "Wren-cat.wav")
-    assert [(s["phone"], s["verdict"], s.get("heard")) for s in cat["sounds"]] == [
+    duck = next(line for line in recordings if line["path"] == "Wren-duck.wav")
+    assert [(s["phone"], s["verdict"], s.get("heard")) for s in duck["sounds"]] == [
+        ("D", "correct", None),
+        ("AH", "unscored", None),
         ("K", "error", "T"),
-        ("AE", "unscored", None),
-        ("T", "correct", None),
     ]
     assert [(line["status"], line["reason"]) for line in recordings[-3:]] == [
         ("rejected", "silence"),
@@ -59,7 +59,7 @@ def test_a_line_for_each_row_in_order_then_one_for_each_speaker(folder):
 
 
 def test_files_by_name_for_a_person_to_read(folder):
-    printed = run_cli("screen", folder / "Wren-cat.wav", "--text", "Cat!", "--age", "6;6").stdout
+    printed = run_cli("screen", folder / "Wren-duck.wav", "--text", "Duck!", "--age", "6;6").stdout
     assert "/k/ as /t/ (fronting)" in printed
     assert "Could not be screened" in printed
 
