@@ -9,6 +9,7 @@ from edge_agent.screening.phonology import due_ages, is_due
 from edge_agent.screening.responses import DIFFERENT_WORD, Response
 
 MIN_DIFFERENT_CONSONANTS = 6
+PATTERN_TIMES = 3
 
 
 def coverage_doubts(responses: Sequence[Response], age: float | None) -> list[Reason]:
@@ -19,6 +20,17 @@ def coverage_doubts(responses: Sequence[Response], age: float | None) -> list[Re
     if len(tallies) < MIN_DIFFERENT_CONSONANTS:
         text = f"Only {len(tallies)} different consonant(s) were tried."
         doubts.append(Reason(code="few_consonants", text=text))
+
+    # Cluster reduction or final deletion is spread so thinly that no one sound shows it.
+    errors_due = [
+        sound
+        for sound in findings.judged_consonants(answers)
+        if findings.is_error(sound) and is_due(sound.phone, age)
+    ]
+    for pattern, times in Counter(sound.pattern for sound in errors_due).items():
+        if pattern and times >= PATTERN_TIMES:
+            text = f"One pattern of error, {pattern}, was heard {times} times."
+            doubts.append(Reason(code="repeated_pattern", text=text))
 
     unscored = [response for response in responses if response.answer.status != "scored"]
     lost = _unjudged_phones(unscored) + _errors_like_dialect(answers)

@@ -54,6 +54,17 @@ def test_one_due_sound_wrong_throughout_is_never_no_concern(phone, verdict):
     assert result.outcome in ("follow_up", "review")
 
 
+@pytest.mark.parametrize(
+    "dropped",
+    [{"spoon": "S", "frog": "R", "cloud": "L"}, {"duck": "K", "web": "B", "sheep": "P"}],
+    ids=["cluster reduction", "final deletion"],
+)
+def test_a_pattern_that_is_spread_over_several_sounds_is_never_no_concern(dropped):
+    responses = [said(prompt, {dropped.get(prompt.text): "-"}) for prompt in PROMPTS]
+    result = assess([SOUNDS], responses, 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "repeated_pattern")
+
+
 def test_a_sound_that_is_not_yet_due_is_reported_but_not_counted():
     young, older = (assess([SOUNDS], child({"R": "W"}), age) for age in (5.5, 6))
     assert (young.outcome, older.outcome) == ("no_concern", "follow_up")
