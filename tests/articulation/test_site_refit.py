@@ -52,7 +52,9 @@ def train(folder, rows, *options, status=0):
 
 
 def test_a_sites_export_gives_a_bundle_for_its_ages(exported, tmp_path):
-    train(tmp_path, exported, "--evidence", "clinical")
+    # A stray sentence for two children does not make it a bundle for sentences.
+    strays = [row | {"phones": "K AE | T", "scores": ""} for row in exported[:24:12]]
+    train(tmp_path, exported + strays, "--evidence", "clinical")
     bundle = load_scorer(tmp_path / "site").bundle
     info, shipped = bundle.info, open_bundle().info
     assert (info.ages.min, info.ages.max, info.tasks, info.evidence) == (

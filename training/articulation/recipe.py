@@ -1,7 +1,7 @@
 """`train --recipe articulation`: the shipped model, measured and refitted on a site's children."""
 
 import copy
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,6 +33,8 @@ from training.job import Job
 from training.metrics import age_range
 
 FOLDS = 5
+TASK_SHARE = 0.2
+"""A screening counts towards each speech task that makes up this much of it."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def train(job: Job) -> Bundle:
     by_task = {
         task: _metrics(base, part, job)
         for task in ("words", "sentences")
-        if _has_both_sides(part := [pair for pair in heard if pair[0].prompt.task == task], job)
+        if _has_both_sides(part := _screenings_of(task, heard), job)
     }
     if not by_task:
         raise InputError(f"{job.manifest}: the classes did different speech tasks")
@@ -170,6 +172,14 @@ def _hear(scorer: ArticulationScorer, recordings: Sequence[Recording], title: st
     responses = batch.hear_all(Panel([scorer]), [recording.take for recording in recordings])
     progress = tqdm(responses, title, len(recordings), disable=None if recordings else True)
     return list(zip(recordings, progress, strict=True))
+
+
+def _screenings_of(task: str, heard: Heard) -> Heard:
+    """Whole ones: the lone short answer among a child's sentences is no screening of words."""
+    total = Counter(recording.row.speaker for recording, _ in heard)
+    of_task = Counter(r.row.speaker for r, _ in heard if r.prompt.task == task)
+    speakers = {name for name, count in of_task.items() if count >= TASK_SHARE * total[name]}
+    return [pair for pair in heard if pair[0].row.speaker in speakers]
 
 
 def _has_both_sides(heard: Heard, job: Job) -> bool:

@@ -33,6 +33,8 @@ HEARD = (*PHONES, OMITTED)
 NEEDS_TREBLE = frozenset({"S", "Z", "SH", "ZH", "CH", "JH", "F", "V", "TH", "DH"})
 LEAST_VOWEL = 0.3
 """Speech has a vowel: at some moment, at least this likely."""
+SURE_SPEECH, SURE_STEPS = 0.95, 5
+"""Hardly any real word has fewer steps that are this surely speech."""
 MOST_PHONES = 1000
 """Over twice what anybody says in the longest clip. It bounds the alignment's time and memory."""
 
@@ -73,7 +75,8 @@ def verdict_inputs(error: NDArray[np.float32], expected: NDArray[np.intp]) -> Ta
 
 def _holds_speech(hearing: Hearing) -> bool:
     vowels = np.exp(hearing.log_probs[:, :-1][:, IS_VOWEL]).sum(axis=1)
-    return bool((vowels * hearing.speech).max() >= LEAST_VOWEL)
+    sustained = np.count_nonzero(hearing.speech >= SURE_SPEECH) >= SURE_STEPS
+    return bool(sustained and (vowels * hearing.speech).max() >= LEAST_VOWEL)
 
 
 class ArticulationScorer:
