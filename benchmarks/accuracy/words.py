@@ -15,7 +15,7 @@ from training.articulation.alignment import Aligner
 from training.articulation.misprompts import MEANT
 from training.synthesis.notation import dictionary
 
-NOISE_SWEEP_DB = (30, 20, 15, 10, 5, 0)
+NOISE_SWEEP_DB = (30, 20, 15, 10, 5)
 
 
 def _said(bench):
