@@ -1,8 +1,9 @@
 """A screening with no screen: utterances meet the prompts in order."""
 
 from collections.abc import Callable, Sequence
-from statistics import median
+from statistics import median, median_high
 
+from edge_agent.audio.activity import SILENT_DB
 from edge_agent.audio.endpoint import Utterance
 from edge_agent.audio.listener import Hearing
 from edge_agent.mqtt.schemas.results import Assessment, Reason, SpeechTask
@@ -40,7 +41,7 @@ class UnattendedScreening:
         self.heard = 0
         self._utterances: list[Utterance] = []
         self._is_speech: dict[int, bool] = {}
-        self._responses: list[Response] = []
+        self._free: list[tuple[float, Response]] = []
         self._silent_s = self._total_s = 0.0
         self._has_listened = False
 
@@ -83,7 +84,7 @@ class UnattendedScreening:
         if self._items:
             self._utterances += utterances
         else:
-            self._responses += [self._panel.hear_utterance(each, None) for each in utterances]
+            self._free += [(u.level_db, self._panel.hear_utterance(u, None)) for u in utterances]
 
     def _most_utterances(self) -> int:
         return 2 * len(self._items) + 10 if self._items else MAX_FREE_UTTERANCES
@@ -108,8 +109,14 @@ class UnattendedScreening:
             own = {number: each for number, each in own.items() if self._is_speech[number]}
         return list(own.values())
 
+    def _own_free_speech(self) -> list[Response]:
+        """A far fainter sound is no answer, so it counts neither as scored nor as lost."""
+        scored = [level for level, response in self._free if response.answer.status == "scored"]
+        least_db = median_high(scored) - _BYSTANDER_DB if scored else SILENT_DB
+        return [response for level, response in self._free if level >= least_db]
+
     def _finish(self, unusable: Reason | None = None) -> None:
-        responses = [] if unusable else self._responses
+        responses = [] if unusable else self._own_free_speech()
         if self._utterances and not unusable:
             utterances = self._own_utterances()
             prompts = [item.prompt for item in self._items if not item.practice]

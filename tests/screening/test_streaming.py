@@ -70,6 +70,12 @@ def test_a_classifier_hears_free_speech():
     assert 0 <= result.risk <= 1
 
 
+def test_a_faint_sound_in_free_speech_is_not_a_lost_answer():
+    hum = np.pad(vowel(1.5, rms=0.002), 32_000)
+    result = screen(Screener("cepstral-en"), [hum, ROBIN[2]])
+    assert (result.outcome, len(result.answers)) == ("review", 1)
+
+
 @pytest.mark.parametrize("audio", [np.zeros((2, 999)), np.full(9, np.nan), np.zeros(9, np.uint8)])
 def test_audio_in_the_wrong_form_is_refused(screener, audio):
     with pytest.raises(InputError, match="audio"):
