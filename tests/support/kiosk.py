@@ -32,7 +32,7 @@ WORDS = {
     "monkey": ("M AH NG K IY", "🐒", "It climbs trees and loves bananas. What is it?"),
     "frog": ("F R AA G", "🐸", "It hops and says ribbit. What is it?"),
     "cloud": ("K L AW D", "☁️", "It floats in the sky and brings rain. What is it?"),
-    "zebra": ("Z IY B R AH", "🦓", "It is like a horse with stripes. What is it?"),
+    "duck": ("D AH K", "🦆", "This bird says quack. What is it?"),
     "elephant": ("EH L AH F AH N T", "🐘", "It is big and gray and has a trunk. What is it?"),
 }
 RIGHT, FRONTED, OTHER_WORD = (syllable(f0_hz=hz) for hz in (200, 300, 400))
