@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from edge_agent.mqtt.schemas.results import Answer, Reason
+from edge_agent.mqtt.schemas.results import Reason, SoundTally
 from edge_agent.screening import findings
-from edge_agent.screening.phonology import due_ages, is_due
+from edge_agent.screening.phonology import due_ages, is_due, places
 from edge_agent.screening.responses import DIFFERENT_WORD, Response
 
 MIN_DIFFERENT_CONSONANTS = 6
 PATTERN_TIMES = 3
+MAX_WRONG_ONCE = 1
+_NASAL_AND_STOP = {("NG", "K"), ("NG", "G")}
 
 
 def coverage_doubts(responses: Sequence[Response], age: float | None) -> list[Reason]:
@@ -32,24 +34,40 @@ def coverage_doubts(responses: Sequence[Response], age: float | None) -> list[Re
             text = f"One pattern of error, {pattern}, was heard {times} times."
             doubts.append(Reason(code="repeated_pattern", text=text))
 
+    return doubts + _hidden_errors(responses, tallies, age)
+
+
+def _hidden_errors(
+    responses: Sequence[Response], tallies: Sequence[SoundTally], age: float | None
+) -> list[Reason]:
+    """Due sounds with too few tries to be found wrong, and too little in their favour."""
     unscored = [response for response in responses if response.answer.status != "scored"]
-    lost = _unjudged_phones(unscored) + _errors_like_dialect(answers)
+    lost = _unjudged_phones(unscored) + Counter(p for r in responses for p in r.avoided)
     # An error can be the very reason why a word was not recognised.
     unrecognised = _unjudged_phones(
         [r for r in unscored if r.answer.reason and r.answer.reason.code == DIFFERENT_WORD]
     )
-    tried = {tally.phone: tally.tried for tally in tallies}
-    errors = {tally.phone: tally.errors for tally in tallies}
+    sounds = findings.judged_consonants([response.answer for response in responses])
+    dialect = Counter(sound.phone for sound in sounds if sound.dialect)
+    suspect = Counter({tally.phone: tally.errors + tally.uncertain for tally in tallies})
+    right = Counter({tally.phone: tally.tried for tally in tallies}) - suspect
+    right -= _right_either_way(responses)
+    doubts = []
     for phone in (phone for phone in due_ages() if is_due(phone, age)):
-        judged, wrong = tried.get(phone, 0), errors.get(phone, 0)
-        # A sound that was never once right gets no benefit of the doubt.
-        missing = lost[phone] if 0 < wrong == judged else unrecognised[phone]
-        if missing and wrong + missing >= 2 and wrong + missing > judged - wrong:
+        if right[phone]:
+            against = suspect[phone] + unrecognised[phone]
+        else:  # A sound that was never once right gets no benefit of the doubt.
+            against = suspect[phone] + lost[phone] + (dialect[phone] if suspect[phone] else 0)
+        if against > max(suspect[phone], right[phone], 1):
             text = (
-                f"{findings.say_phone(phone)} may be wrong: in {wrong + missing} of "
-                f"{judged + missing} tries it was wrong, or could not be judged."
+                f"{findings.say_phone(phone)} may be wrong: in {against} of "
+                f"{against + right[phone]} tries it was wrong, or could not be judged."
             )
             doubts.append(Reason(code="hidden_error", text=text))
+    once = [findings.say_phone(t.phone) for t in tallies if t.due and t.errors == t.tried == 1]
+    if len(once) > MAX_WRONG_ONCE:
+        text = f"{' '.join(once)} were each tried only once, and were wrong."
+        doubts.append(Reason(code="hidden_error", text=text))
     return doubts
 
 
@@ -62,8 +80,11 @@ def _unjudged_phones(responses: Sequence[Response]) -> Counter[str]:
     return counts
 
 
-def _errors_like_dialect(answers: Sequence[Answer]) -> Counter[str]:
-    """Dialect forms that are the same change as an error made where no dialect has it."""
-    sounds = findings.judged_consonants(answers)
-    changes = {(sound.phone, sound.heard) for sound in sounds if findings.is_error(sound)}
-    return Counter(s.phone for s in sounds if s.dialect and (s.phone, s.heard) in changes)
+def _right_either_way(responses: Sequence[Response]) -> Counter[str]:
+    """Tries that would sound right with the usual error too, as "sboon" and "monkey" do."""
+    counts: Counter[str] = Counter()
+    for response in (response for response in responses if response.answer.sounds):
+        for (word, i), sound in zip(places(response.words), response.answer.sounds, strict=True):
+            alike = (word[:i][-1:], word[i]) == (("S",), "P") or word[i : i + 2] in _NASAL_AND_STOP
+            counts[sound.phone] += alike and sound.verdict == "correct" and sound.judge == "model"
+    return counts

@@ -3,6 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from edge_agent.mqtt.schemas.results import (
     IPA,
@@ -21,8 +22,13 @@ _EXAMPLES = 3
 
 
 def judged_consonants(answers: Sequence[Answer]) -> list[Sound]:
+    """A doubled sound counts once: "bus stop" has one long /s/."""
     return [
-        s for a in answers for s in a.sounds if s.phone in CONSONANTS and s.verdict != "unscored"
+        sound
+        for answer in answers
+        for before, sound in pairwise([None, *answer.sounds])
+        if sound and sound.phone in CONSONANTS and sound.verdict != "unscored"
+        if not (before and (before.phone, before.verdict) == (sound.phone, sound.verdict))
     ]
 
 

@@ -25,12 +25,20 @@ def prompt_from_text(text: str, known: Mapping[str, tuple[Form, ...]]) -> Prompt
     words = spell_out(text)
     if not words:
         raise InputError(f"no words in {text!r}")
-    return Prompt(text, tuple(known.get(word) or dictionary_forms(word) for word in words))
+    if len(words) == 1:
+        return Prompt(text, (known.get(words[0]) or dictionary_forms(words[0]),))
+    return Prompt(text, tuple(own_forms(word, known) for word in words))
+
+
+def own_forms(word: str, known: Mapping[str, tuple[Form, ...]]) -> tuple[Form, ...]:
+    """Without synonyms, which stand in only for the name of the picture that they came with."""
+    forms = known.get(word) or dictionary_forms(word)
+    return tuple(form for form in forms if form.spelling == forms[0].spelling)
 
 
 @cache
 def dictionary_forms(word: str) -> tuple[Form, ...]:
-    dictionary = _dictionary()
+    dictionary = dictionary_text()
     if dictionary is None:
         raise InputError(
             f"{word!r} is not in the word list; give its phones, or install the dictionary "
@@ -51,7 +59,7 @@ def dictionary_forms(word: str) -> tuple[Form, ...]:
 
 
 @cache
-def _dictionary() -> str | None:
+def dictionary_text() -> str | None:
     """The CMU dictionary as one string: a dict of it would cost the board 30 MB."""
     package = importlib.util.find_spec("pocketsphinx")
     if package is None or package.origin is None:

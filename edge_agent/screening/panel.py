@@ -1,6 +1,7 @@
 """The bundles that hear a screening together."""
 
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Protocol, cast, runtime_checkable
 
@@ -103,6 +104,7 @@ class Panel:
             task=clip.task,
             prompted=task is not None,
             words=words or unscored.words,
+            avoided=frozenset(chain(*unscored.words)) - frozenset(chain(*words or unscored.words)),
             risks=risks,
             speech_s=clip.quality.speech_s,
             bandwidth_hz=clip.quality.bandwidth_hz,

@@ -64,6 +64,7 @@ def _context(word: Phones, index: int) -> set[str]:
         "cluster": in_cluster,
         "single": not in_cluster,
         "after_vowel": before in VOWELS,
+        "after_consonant": before in CONSONANTS and before != "R",
         "before_vowel": after in VOWELS,
         "coda": after not in VOWELS,
         "last": after is None,

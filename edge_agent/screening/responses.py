@@ -23,6 +23,8 @@ class Response(BaseModel):
     """If not, the task is a guess from the sound."""
     words: tuple[Phones, ...] = ()
     """The pronunciations that `answer.sounds` follows."""
+    avoided: frozenset[str] = frozenset()
+    """Phones of the prompt's usual form that a synonym or another pronunciation did without."""
     risks: tuple[float | None, ...] = ()
     """One for each bundle, None where it gave no score."""
     speech_s: float = 0.0

@@ -74,6 +74,11 @@ def _doubt(tries: list[Sound]) -> str | None:
         there = [sound for sound in tries if sound.position == position]
         if len(there) >= 2 and all(map(is_error, there)):
             return f"was wrong in all {len(there)} tries in {position} position"
+    in_clusters = [sound for sound in tries if sound.cluster and sound.position == "initial"]
+    if len(in_clusters) >= 2 and all(map(is_error, in_clusters)):
+        return f"was wrong in all {len(in_clusters)} tries in initial clusters"
+    if wrong >= 2 and 2 * wrong == len(tries):
+        return f"was wrong in half of {len(tries)} tries"
     return None
 
 

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from edge_agent.errors import InputError
 from edge_agent.mqtt.schemas.results import Version
-from edge_agent.screening.lexicon import prompt_from_text, spell_out
+from edge_agent.screening.lexicon import own_forms, prompt_from_text, spell_out
 from edge_agent.screening.phones import VOWELS, parse_phones
 from edge_agent.screening.phonology import DATA
 from edge_agent.screening.prompts import Form, Prompt
@@ -152,9 +152,10 @@ def _prompt(entry: _ItemEntry) -> Prompt:
 
 def _forms(spelling: str, pronunciations: list[str]) -> tuple[Form, ...]:
     if not pronunciations:
-        words = prompt_from_text(spelling, load_word_list().known_words).words
+        known = load_word_list().known_words
+        words = prompt_from_text(spelling, known).words
         if len(words) == 1:
-            return words[0]
+            return own_forms(spell_out(spelling)[0], known)
         return (Form(spelling, sum((forms[0].phones for forms in words), ())),)
     forms = tuple(Form(spelling, sum(parse_phones(phones), ())) for phones in pronunciations)
     if any(VOWELS.isdisjoint(form.phones) for form in forms):

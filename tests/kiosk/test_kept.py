@@ -97,9 +97,9 @@ def test_export_holds_the_slps_marks_and_none_of_the_models(booth, tmp_path):
     rows = read_manifest(out / "manifest.csv")
     assert {row.prompt({}).text: row.scores() for row in rows} == {
         "spoon": (None,) * 4,
-        "monkey": (None,) * 5,
+        "cat": (None,) * 3,
         "cloud": (0, None, None, 2),
-        "elephant": (None,) * 7,
+        "sandwich": (None,) * 7,
     }
     assert {(row.child, row.label, row.age) for row in rows} == {(code, "affected", 7)}
     assert len(recordings(booth)) == 4

@@ -44,7 +44,7 @@ def test_every_screen_works_by_keyboard_fits_and_has_contrast(page, tmp_path):
         tab_to(page, selector)
         keys.press(key)
 
-    words = str(write_word_list(tmp_path, ["ball", "monkey", "cloud"]).rename(tmp_path / "3.toml"))
+    words = str(write_word_list(tmp_path, ["ball", "cat", "cloud"]).rename(tmp_path / "3.toml"))
     with (
         Booth(tmp_path, kiosk_pin=None, words=words, kiosk_wait_s=60) as booth,
         booth.served() as url,

@@ -198,7 +198,7 @@ def test_an_slps_marks_need_the_pin_and_replace_the_models(booth):
         ("choose_marking", {"on": True}),
         ("choose_speaker", {"on": False}),
         ("choose_pin", {"pin": "5822"}),
-        ("mark", {"index": 2, "places": [3], "mark": error}),
+        ("mark", {"index": 2, "places": [0], "mark": error}),
     ]:
         with pytest.raises(InputError, match="PIN"):
             booth.do(action, **arguments)
@@ -206,7 +206,7 @@ def test_an_slps_marks_need_the_pin_and_replace_the_models(booth):
     booth.do("choose_marking", on=True)
     booth.begin(booth.enrol())
     booth.answer(RIGHT, RIGHT, RIGHT, RIGHT, OTHER_WORD, RIGHT, RIGHT)
-    booth.do("mark", index=2, places=[3], mark=error)
+    booth.do("mark", index=2, places=[0], mark=error)
     booth.do("mark", index=4, places=[0], mark=error)
     booth.do("mark", index=4, places=[1, 3], mark={"verdict": "correct"})
     with pytest.raises(InputError, match="only a consonant"):
@@ -214,7 +214,7 @@ def test_an_slps_marks_need_the_pin_and_replace_the_models(booth):
     booth.do("confirm", child_only=True)
     result = booth.result
     assert (result.outcome, result.patterns[0].pattern) == ("follow_up", "fronting")
-    assert [s.judge for s in result.answers[1].sounds] == ["model"] * 3 + ["slp", "model"]
+    assert [s.judge for s in result.answers[1].sounds] == ["slp", "model", "model"]
     assert result.answers[3].status == "scored"
     assert result.reasons[-1].code == "slp_marks"
 

@@ -10,7 +10,8 @@ from edge_agent.screening.responses import Response
 from edge_agent.screening.wordlist import load_word_list
 from tests.support.bundles import METRICS, bundle_info, said
 
-PROMPTS = [item.prompt for item in load_word_list().items if not item.practice]
+# Without its last three words the list tries some sounds only twice, as a site's may.
+PROMPTS = [item.prompt for item in load_word_list().items if not item.practice][:-3]
 LISTED = sorted({p for prompt in PROMPTS for p in prompt.words[0][0].phones} & CONSONANTS)
 SOUNDS = Model(bundle_info(), judges_sounds=True)
 CLASSIFIER = Model(bundle_info(name="other", recipe="cepstral"), judges_sounds=False)
@@ -56,7 +57,7 @@ def test_one_due_sound_wrong_throughout_is_never_no_concern(phone, verdict):
 
 @pytest.mark.parametrize(
     "dropped",
-    [{"spoon": "S", "frog": "R", "cloud": "L"}, {"duck": "K", "web": "B", "sheep": "P"}],
+    [{"spoon": "S", "frog": "R", "cloud": "L"}, {"duck": "K", "pig": "G", "sheep": "P"}],
     ids=["cluster reduction", "final deletion"],
 )
 def test_a_pattern_that_is_spread_over_several_sounds_is_never_no_concern(dropped):
@@ -210,10 +211,13 @@ def child_but(**answers):
 @pytest.mark.parametrize(
     "answers",
     [
-        dict.fromkeys(["cat", "duck", "monkey", "cloud"], "different_word"),
+        dict.fromkeys(["cat", "duck", "cloud"], "different_word"),
         {"fish": "different_word", "sheep": "different_word"},
         {"fish": {"SH": "S"}, "sheep": "different_word"},
         {"fish": {"SH": "S"}, "sheep": None},
+        {"fish": "noise", "sheep": None},
+        {"thumb": {"TH": "S"}, "tooth": {"TH": "F"}, "bathtub": {"TH": "F"}},
+        {"pig": {"P": "B"}, "sheep": None},  # "spoon" and "sboon" sound alike
     ],
 )
 def test_a_sound_cannot_hide_in_words_that_were_not_scored(answers):
@@ -225,7 +229,7 @@ def test_a_sound_cannot_hide_in_words_that_were_not_scored(answers):
     ("answers", "age"),
     [
         ({"fish": "different_word", "duck": "different_word"}, 7),
-        ({"fish": "noise", "sheep": None}, 7),
+        ({"fish": "noise", "juice": None}, 7),
         ({"tooth": "different_word", "thumb": "different_word"}, 6),
     ],
 )
@@ -252,9 +256,53 @@ def test_a_held_vowel_cannot_clear_a_child_whose_words_were_lost():
 
 
 def test_dialect_forms_cannot_hide_a_sound_that_is_left_out_everywhere():
-    # Of this list's three tries at /t/, only the one in "guitar" is no dialect's.
-    responses = [said(prompt, {"T": "-"}) for prompt in PROMPTS if prompt.text != "tooth"]
+    # Of these two tries at /t/, only the one in "tooth" is no dialect's.
+    responses = [said(p, {"T": "-"}) for p in PROMPTS if p.text not in ("tongue", "bathtub")]
     result = assess([SOUNDS], responses, 7)
     assert (result.outcome, codes(result)[0]) == ("review", "hidden_error")
-    glottal = child_but(cat={"T": "-"}, elephant={"T": "-"})
+    glottal = child_but(cat={"T": "-"})
     assert assess([SOUNDS], glottal, 7).outcome == "no_concern"
+
+
+def test_an_unclear_sound_is_no_better_for_losing_its_other_word():
+    responses = child_but(sheep="different_word")
+    responses[2] = said(PROMPTS[2], {"SH": "S"}, verdict="uncertain")
+    assert codes(assess([SOUNDS], responses, 7))[0] == "hidden_error"
+
+
+@pytest.mark.parametrize(("fish", "outcome"), [({"SH": "S"}, "review"), ({}, "no_concern")])
+def test_a_synonym_cannot_take_away_the_try_that_would_show_an_error(fish, outcome):
+    lamb = said(Prompt.from_phones((("L", "AE", "M"),))).model_copy(update={"avoided": {"SH", "P"}})
+    others = [r for r in child_but(fish=fish) if r.answer.text != "sheep"]
+    assert assess([SOUNDS], [*others, lamb], 7).outcome == outcome
+
+
+def test_a_sound_that_is_wrong_in_half_of_its_tries_is_not_cleared():
+    result = assess([SOUNDS], child_but(cat={"T": "K"}, tooth={"T": "K"}), 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "possible_error")
+    assert "half of 4" in result.reasons[0].text
+
+
+def test_a_child_who_reduces_only_s_clusters_is_not_cleared():
+    result = assess([SOUNDS], child_but(spoon={"S": "-"}, snowman={"S": "-"}), 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "possible_error")
+
+
+def test_a_list_that_tries_sounds_only_once_cannot_clear_two_wrong_ones():
+    once = [p for p in PROMPTS if p.text not in ("sheep", "watch", "sandwich")]
+    result = assess([SOUNDS], [said(prompt, {"SH": "T", "CH": "T"}) for prompt in once], 7)
+    assert (result.outcome, codes(result)[0]) == ("review", "hidden_error")
+
+
+def test_one_slip_on_a_doubled_sound_is_one_error():
+    orange_juice = Prompt.from_phones((("AO", "R", "AH", "N", "JH"), ("JH", "UW", "S")))
+    result = assess([SOUNDS], [*child(), said(orange_juice, {"JH": "CH"})], 7)
+    assert [(t.tried, t.errors) for t in result.sounds if t.phone == "JH"] == [(3, 1)]
+
+
+@pytest.mark.parametrize(
+    ("word", "errors"), [("HH AE N D", {"N": 1, "D": 0}), ("F AO R K", {"R": 0, "K": 1})]
+)
+def test_no_dialect_drops_a_whole_final_cluster(word, errors):
+    response = said(Prompt.from_phones((tuple(word.split()),)), dict.fromkeys(errors, "-"))
+    assert {s.phone: int(s.dialect is None) for s in response.answer.sounds[2:]} == errors

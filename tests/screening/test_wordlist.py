@@ -12,14 +12,14 @@ def load(tmp_path, text, encoding="utf-8", name="ours.toml"):
     return load_word_list(tmp_path / name)
 
 
-def test_the_shipped_list_tries_each_commonly_missed_sound_twice():
+def test_the_shipped_list_tries_each_commonly_missed_sound_three_times():
     items = load_word_list().items
     assert [item.practice for item in items[:3]] == [True, True, False]
     assert all(item.picture and item.hint for item in items)
     assert not any(item.prompt.text in item.hint.lower() for item in items)
     counts = Counter(p for item in items[2:] for p in item.prompt.words[0][0].phones)
     assert set("K G F V S Z SH CH JH L R TH".split()) <= set(counts)  # noqa: SIM905
-    assert min(counts[phone] for phone in CONSONANTS & set(counts)) >= 2
+    assert min(counts[phone] for phone in CONSONANTS & set(counts)) >= 3
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

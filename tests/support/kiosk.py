@@ -29,11 +29,11 @@ PIN = "4071"
 WORDS = {
     "ball": ("B AO L", "⚽", "You can kick it. What is it?"),
     "spoon": ("S P UW N", "🥄", "You eat soup with it. What is it?"),
-    "monkey": ("M AH NG K IY", "🐒", "It climbs trees and loves bananas. What is it?"),
+    "cat": ("K AE T", "🐱", "This pet says meow. What is it?"),
     "frog": ("F R AA G", "🐸", "It hops and says ribbit. What is it?"),
     "cloud": ("K L AW D", "☁️", "It floats in the sky and brings rain. What is it?"),
     "duck": ("D AH K", "🦆", "This bird says quack. What is it?"),
-    "elephant": ("EH L AH F AH N T", "🐘", "It is big and gray and has a trunk. What is it?"),
+    "sandwich": ("S AE N D W IH CH", "🥪", "You make it with two slices of bread. What is it?"),
 }
 RIGHT, FRONTED, OTHER_WORD = (syllable(f0_hz=hz) for hz in (200, 300, 400))
 ALL_RIGHT = (RIGHT,) * len(WORDS)
