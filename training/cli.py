@@ -13,7 +13,7 @@ import click
 from edge_agent.cli.output import json_option, print_json, printable
 from edge_agent.errors import InputError
 from edge_agent.textfiles import TableRow, read_text
-from training.job import Job
+from training.job import Job, Pretraining
 from training.recipes import PAPER_RECIPES, TRAINERS
 
 # As in the message schemas, whose import would slow `--help`.
@@ -106,17 +106,45 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     type=_PATH,
     help="A Markdown file for the card: the label's meaning, the data's credit.",
 )
-def train(about: Path | None, as_json: bool, **options: Any) -> None:
+@click.option(
+    "--base",
+    metavar="MODEL",
+    help="Articulation: fit the acoustic model too, from a bundle or from openai/whisper-tiny.",
+)
+@click.option(
+    "--minutes",
+    type=click.IntRange(1, 10_000),
+    default=120,
+    show_default=True,
+    help="With --base: for how long.",
+)
+@click.option(
+    "--work",
+    type=_PATH,
+    default="build/articulation",
+    show_default=True,
+    help="With --base: where its data and checkpoint are kept.",
+)
+def train(
+    about: Path | None, base: str | None, minutes: int, work: Path, as_json: bool, **options: Any
+) -> None:
     """Evaluate, fit and export a model bundle.
 
     MANIFEST is a CSV file, or a folder laid out as CLASS/SPEAKER/recording. A table with no `path`
-    column holds ready-made features: it is evaluated, but gives no bundle.
+    column holds ready-made features: it is evaluated, but gives no bundle. With --base it is a
+    folder of public corpora.
     """
     from training.export.bundles import check_destination
     from training.parallel import workers
     from training.summary import summary_line, summary_text
 
-    job = _job(about=read_text(about, _MOST_ABOUT_BYTES) if about else "", **options)
+    if base and options["recipe"] in PAPER_RECIPES:
+        raise InputError("--base is for the articulation recipe")
+    job = _job(
+        about=read_text(about, _MOST_ABOUT_BYTES) if about else "",
+        pretraining=Pretraining(base, minutes, work) if base else None,
+        **options,
+    )
     check_destination(job.out)
     with workers(job.jobs, job.scheduler):
         result = pkgutil.resolve_name(TRAINERS[job.recipe])(job)

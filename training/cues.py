@@ -24,7 +24,7 @@ _OPUS_COMPRESSION = 0.88  # about 36 kbit/s, at which /s/, /f/ and /θ/ stay dis
 
 @click.command()
 @words_option
-@click.option("--voice", default=VOICE, show_default=True, help="A Kokoro, Piper or flite voice.")
+@click.option("--voice", default=VOICE, show_default=True, help="FAMILY:NAME of a synthetic voice.")
 @click.option("--list", "only_list", is_flag=True, help="Only print what to record, and where.")
 def cues(words: str | None, voice: str, only_list: bool) -> None:
     """Make the cues that a word list lacks, in the folder `cues` beside it."""

@@ -9,6 +9,16 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Pretraining:
+    """The articulation recipe's acoustic stage."""
+
+    base: str
+    """A Whisper model: its name on the hub, or a safetensors file."""
+    minutes: float
+    work: Path
+
+
+@dataclass(frozen=True)
 class Job:
     manifest: Path
     """A manifest, a table of ready-made features, or a folder of classes."""
@@ -33,3 +43,5 @@ class Job:
     scheduler: str | None = None
     cache: Path | None = None
     """The folder for cached features. None caches nothing."""
+    pretraining: Pretraining | None = None
+    """None keeps the shipped acoustic model."""

@@ -30,7 +30,8 @@ def summary_line(job: Job, result: Any) -> dict[str, Any]:
 def summary_text(job: Job, result: Any) -> list[str]:
     found = result.info if isinstance(result, Bundle) else result
     lines = []
-    for title, metrics in evaluations(found.metrics).items():
+    method = "Test split" if job.pretraining else "Cross-validation"
+    for title, metrics in evaluations(found.metrics, method).items():
         lines += figures_text(title, metrics)
     if lost := found.parameters.get("not_screened"):
         lines.append(not_screened_text(lost))

@@ -2,6 +2,8 @@
 
 # ruff: noqa: SIM905 (these read better as text than as lists)
 
+import numpy as np
+
 from benchmarks.accuracy.figures import share
 from benchmarks.accuracy.words import caught, false_alarms
 from edge_agent.mqtt.schemas.results import OMITTED
@@ -21,6 +23,10 @@ ERRORS = dict(
     ).split()
 )
 """How each consonant goes wrong: in a way that no dialect explains."""
+
+
+UNLISTED = "cake chair goat guitar lamp plane rabbit shoe snake sun train van web zipper".split()
+"""Training has heard the list's words mangled, in other voices. It has not heard these so."""
 
 
 def _words():
@@ -51,10 +57,15 @@ def _errors(word):
 
 
 def non_words(bench):
+    yield from _non_words(bench, "the word list", _words().values())
+    yield from _non_words(bench, "other words", [dictionary()[word][0] for word in UNLISTED])
+
+
+def _non_words(bench, what, words):
     real = {phones for forms in dictionary().values() for phones in forms}
     right, wrong, garbled = [], [], []
     for voice in bench.voices:
-        for word in _words().values():
+        for word in words:
 
             def row(changes, voice=voice, word=word):
                 path = _recording(bench, voice, word, changes)
@@ -62,42 +73,50 @@ def non_words(bench):
 
             right.append(row({}))
             wrong += [
-                row({at: heard}) | {"at": at}
+                row({at: heard}) | {"at": at, "heard": heard}
                 for at, heard in _errors(word)
                 if tuple(phone.rstrip("012") for phone in _said(word, {at: heard})) not in real
             ]
             garbled.append(row({i: ERRORS[p] for i, p in enumerate(word) if p in ERRORS}))
-    yield caught(bench, "non-words", "Synthetic non-word errors caught", wrong)
-    yield from false_alarms(bench, "synthetic-right", "Synthetic words", right)
-    responses, _ = bench.screen("garbled", garbled)
+    title = f"Synthetic, {what}"
+    yield from caught(bench, f"{what}/wrong", f"{title}: non-word errors caught", wrong)
+    yield from false_alarms(bench, f"{what}/right", title, right)
+    responses, _ = bench.screen(f"{what}/garbled", garbled)
     scored = [response.answer.status == "scored" for response in responses]
     people = [row["speaker"] for row in garbled]
-    yield share("Synthetic words with every consonant wrong: scored", scored, people, "words")
+    yield share(f"{title}: scored with every consonant wrong", scored, people, "words")
 
 
-def one_sound_wrong(bench):
-    words = _words()
-    sounds = sorted({phone for word in words.values() for phone in word} & CONSONANTS)
+def _screenings(bench, name, changes_by_child):
+    """Each voice names every picture as each child would. Gives the outcomes, and whose voices."""
     rows = [
         {
             "path": _recording(
-                bench, voice, word, {i: ERRORS[p] for i, p in enumerate(word) if p == sound}
+                bench, voice, word, {i: changes[p] for i, p in enumerate(word) if p in changes}
             ),
-            "speaker": f"{voice} {sound}",
+            "speaker": f"{voice} {' '.join(changes) or 'none'}",
             "age": AGE,
             "text": text,
         }
         for voice in bench.voices
-        for sound in ("none", *sounds)
-        for text, word in words.items()
+        for changes in changes_by_child
+        for text, word in _words().items()
     ]
-    _, assessments = bench.screen("one-sound", rows)
-    outcomes = {tuple(speaker.split()): found.outcome for speaker, found in assessments.items()}
-    for measure, affected, outcome in (
-        ("Synthetic screenings with one due sound wrong throughout", True, "no_concern"),
-        ("The same", True, "follow_up"),
-        ("Synthetic screenings with no error", False, "no_concern"),
+    _, assessments = bench.screen(name, rows)
+    outcomes = np.array([found.outcome for found in assessments.values()])
+    return outcomes, [speaker.split()[0] for speaker in assessments]
+
+
+def one_sound_wrong(bench):
+    sounds = sorted({phone for word in _words().values() for phone in word} & CONSONANTS)
+    for how, children in (
+        ("replaced", [{sound: ERRORS[sound]} for sound in sounds]),
+        ("left out", [{sound: OMITTED} for sound in sounds]),
     ):
-        chosen = [(voice, sound) for voice, sound in outcomes if (sound != "none") == affected]
-        hits = [outcomes[key] == outcome for key in chosen]
-        yield share(f"{measure}: `{outcome}`", hits, [voice for voice, _ in chosen], "screenings")
+        outcomes, voices = _screenings(bench, f"one-sound-{how}", children)
+        measure = f"Synthetic screenings with one due sound {how} throughout: `no_concern`"
+        yield share(measure, outcomes == "no_concern", voices, "screenings")
+        yield share("The same: `follow_up`", outcomes == "follow_up", voices, "screenings")
+    outcomes, voices = _screenings(bench, "no-sound-wrong", [{}])
+    measure = "Synthetic screenings with no error: `no_concern`"
+    yield share(measure, outcomes == "no_concern", voices, "screenings")

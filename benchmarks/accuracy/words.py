@@ -1,4 +1,4 @@
-"""Measures on real adults saying single words that no stage was trained on, and on noise."""
+"""Measures on real adults saying single words that are kept out of training, and on noise."""
 
 import random
 from pathlib import Path
@@ -8,6 +8,7 @@ import soxr
 
 from benchmarks.accuracy.figures import Figure, share
 from edge_agent.audio import SAMPLE_RATE
+from edge_agent.mqtt.schemas.results import OMITTED
 from edge_agent.screening.phones import CONSONANTS
 from edge_agent.screening.wordlist import load_word_list
 from training.articulation import interference, trials, unseen
@@ -15,6 +16,7 @@ from training.articulation.alignment import Aligner
 from training.articulation.misprompts import MEANT
 from training.synthesis.notation import dictionary
 
+SILENT_PEAK = 1e-3
 NOISE_SWEEP_DB = (30, 20, 15, 10, 5)
 
 
@@ -36,17 +38,27 @@ def _swapped(rows):
         for at, phone in enumerate(phones):
             if meant := [p for p in MEANT.get(phone, ()) if p not in phones]:
                 prompt = [*phones[:at], rng.choice(meant), *phones[at + 1 :]]
-                yield row | {"phones": " ".join(prompt), "at": at}
+                yield row | {"phones": " ".join(prompt), "at": at, "heard": phone}
 
 
 def caught(bench, name, measure, rows):
-    """Each row's phone number `at` is wrong. Only the verdict `error` catches it."""
+    """Each row's phone number `at` came out as `heard`. Only the verdict `error` catches it."""
     responses, _ = bench.screen(name, rows)
-    hits = [
-        response.answer.status == "scored" and response.answer.sounds[row["at"]].verdict == "error"
+    sounds = [
+        response.answer.sounds[row["at"]] if response.answer.status == "scored" else None
         for row, response in zip(rows, responses, strict=True)
     ]
-    return share(measure, hits, [row["speaker"] for row in rows], "errors")
+    hits = [bool(sound) and sound.verdict == "error" for sound in sounds]
+    yield share(measure, hits, [row["speaker"] for row in rows], "errors")
+    named, people = zip(
+        *(
+            (sound.heard == row["heard"], row["speaker"])
+            for row, sound, hit in zip(rows, sounds, hits, strict=True)
+            if hit
+        ),
+        strict=True,
+    )
+    yield share("Of those, with the right `heard`", named, people, "errors")
 
 
 def false_alarms(bench, name, what, rows):
@@ -69,7 +81,8 @@ def false_alarms(bench, name, what, rows):
 
 def isolated(bench):
     rows = _said(bench)
-    yield caught(bench, "swapped", "Isolated words: swapped sounds caught", list(_swapped(rows)))
+    swapped = list(_swapped(rows))
+    yield from caught(bench, "swapped", "Isolated words: swapped sounds caught", swapped)
     yield from false_alarms(bench, "isolated", "Isolated words", rows)
 
 
@@ -83,8 +96,10 @@ def cut_out(bench):
             rests = {0: samples[segments[0].end :], len(phones) - 1: samples[: segments[-1].start]}
             for at in (at for at in rests if phones[at] in CONSONANTS):
                 name = f"cut-out/{path.parent.name}-{path.stem}-{at}.flac"
-                rows.append(row | {"path": bench.derived(name, rests[at].copy), "at": at})
-    yield caught(bench, "cut-out", "Real words with a consonant cut out: caught", rows)
+                rows.append(
+                    row | {"path": bench.derived(name, rests[at].copy), "at": at, "heard": OMITTED}
+                )
+    yield from caught(bench, "cut-out", "Real words with a consonant cut out: caught", rows)
 
 
 def narrowband(bench):
@@ -113,24 +128,26 @@ def _against_the_list(bench, name, rows):
 def rejection(bench):
     scored = _against_the_list(bench, "other-words", _said(bench))
     yield share("A different word that gets scored", *scored, "words")
-    rows = []
+    whole, parts = [], []
     for file in interference.noise_files(bench.corpora, seen=bench.split != "test"):
         samples = interference.read(file)
         pieces = np.array_split(samples, max(len(samples) // (3 * SAMPLE_RATE // 2), 1))[:20]
-        rows.append({"path": str(file), "speaker": file.stem})
-        for number, piece in enumerate(piece for piece in pieces if piece.any()):
-            name = f"noise/{file.parent.name}-{file.stem}-{number}.flac"
-            rows.append({"path": bench.derived(name, piece.copy), "speaker": file.stem})
-    rows = [row for row in rows for _ in range(3)]
-    scored = _against_the_list(bench, "noise", rows)
-    yield share("Noise that gets scored, whole and in 1.5 s pieces", *scored, "tries")
+        whole.append({"path": str(file), "speaker": file.stem})
+        for number, piece in enumerate(pieces):
+            if np.abs(piece).max() > SILENT_PEAK:
+                name = f"noise-pieces/{file.parent.name}-{file.stem}-{number}.flac"
+                parts.append({"path": bench.derived(name, piece.copy), "speaker": file.stem})
+    for what, rows in ("Noise clips", whole), ("Pieces of them, of 1.5 s", parts):
+        scored, files = _against_the_list(bench, "noise", [r for r in rows for _ in range(3)])
+        ever = np.reshape(scored, (-1, 3)).any(axis=1)
+        yield share(f"{what}: scored against any of three words", ever, files[::3], "clips")
 
 
 def noise_sweep(bench):
     """Where accuracy falls. The quality check's noise limit is set from this."""
     for babble_db in NOISE_SWEEP_DB:
         rows = bench.in_classroom(_said(bench), babble_db)
-        figures = [caught(bench, "sweep", "", list(_swapped(rows)))]
+        figures = [next(caught(bench, "sweep", "", list(_swapped(rows))))]
         figures += false_alarms(bench, "sweep", "", rows)
         yield Figure(
             f"Room, babble {babble_db} dB down: caught / false `error` / `uncertain` / rejected",

@@ -8,11 +8,15 @@ import pytest
 import soxr
 
 from demo.children import CHILDREN
+from edge_agent.audio.files import read_audio
 from edge_agent.audio.quality import prepare
 from edge_agent.errors import InputError
 from edge_agent.inference.articulation.scorer import ACOUSTIC_FILE, ArticulationScorer
 from edge_agent.inference.scoring import Score, load_scorer
+from edge_agent.kiosk.media import find_cues
 from edge_agent.screening.gate import gate_failures
+from edge_agent.screening.lexicon import prompt_from_text
+from edge_agent.screening.panel import Panel
 from edge_agent.screening.phones import VOWELS, parse_phones
 from edge_agent.screening.prompts import Prompt
 from edge_agent.screening.wordlist import load_word_list
@@ -74,9 +78,9 @@ def test_a_non_word_is_heard_and_not_repaired(scorer):
 @pytest.mark.parametrize(
     ("said", "prompt", "expected"),
     [
-        ("web", "R EH B", [("R", "W")]),
-        ("ring", "S P R IH NG", [("S", "-"), ("P", "-")]),
-        ("monkey", "M AH NG K IY Z", [("Z", "-")]),
+        ("watch", "R AA CH", [("R", "W")]),
+        ("ring", "S T R IH NG", [("S", "-"), ("T", "-")]),
+        ("zebra", "Z IY B R AH Z", [("Z", "-")]),
         ("duck", "G AH K S", [("G", "D"), ("S", "-")]),
     ],
 )
@@ -85,14 +89,30 @@ def test_errors_are_named_even_several_at_once(scorer, said, prompt, expected):
 
 
 def test_a_synonym_is_judged_as_itself(scorer):
-    prompt = Prompt("sheep", (PROMPTS["sheep"].words[0] + PROMPTS["monkey"].words[0],))
-    score = scorer.score(ROBIN["monkey"], prompt, 8000)
-    assert (score.forms[0].spelling, errors(score)) == ("monkey", [])
+    prompt = Prompt("sheep", (PROMPTS["sheep"].words[0] + PROMPTS["zebra"].words[0],))
+    score = scorer.score(ROBIN["zebra"], prompt, 8000)
+    assert (score.forms[0].spelling, errors(score)) == ("zebra", [])
+    assert Panel([scorer]).hear(ROBIN["zebra"], prompt).avoided == {"SH", "P"}
+
+
+def test_a_pictures_synonyms_stay_with_that_picture():
+    known = load_word_list().known_words
+    in_a_sentence = prompt_from_text("watch sheep", known).words
+    on_a_sites_list = [item.prompt.words[0] for item in load_word_list("watch,sheep").items]
+    for words in in_a_sentence, on_a_sites_list:
+        assert {form.spelling for forms in words for form in forms} == {"watch", "sheep"}
+    assert prompt_from_text("sheep", known).words[0][-1].spelling == "lamb"
+
+
+@pytest.mark.parametrize("word", PROMPTS)
+def test_each_spoken_model_says_its_word_rightly(scorer, word):
+    samples = read_audio(find_cues(load_word_list())[word]).samples
+    assert errors(scorer.score(samples, PROMPTS[word], 8000)) == []
 
 
 @pytest.mark.parametrize(
     ("said", "prompt"),
-    [("elephant", "cat"), ("fish", "spoon"), ("ring", "zebra"), ("web", "juice")],
+    [("sandwich", "cat"), ("fish", "spoon"), ("ring", "zebra"), ("pig", "juice")],
 )
 def test_a_different_word_is_rejected(scorer, said, prompt):
     assert scorer.score(ROBIN[said], PROMPTS[prompt], 8000).code == "different_word"
@@ -122,14 +142,14 @@ def test_a_telephone_line_gets_no_fricative_marked_wrong(scorer):
             soxr.resample(soxr.resample(ROBIN[word], 16_000, 8000), 8000, 16_000), "words"
         )
         assert errors(scorer.score(clip.samples, PROMPTS[word], clip.quality.bandwidth_hz)) == []
-    doubted = scorer.score(ROBIN["web"], asked("V EH B"), 4000)
+    doubted = scorer.score(ROBIN["watch"], asked("V AA CH"), 4000)
     assert (doubted.sounds[0].verdict, doubted.sounds[0].heard) == ("uncertain", "W")
 
 
 def test_half_a_minute_is_scored_across_its_windows(scorer):
     samples = np.concatenate([answer[8000:28_000] for answer in ROBIN.values()])
     words = [prompt.words[0] for prompt in PROMPTS.values()]
-    words[list(PROMPTS).index("web")] = asked("R EH B").words[0]
+    words[list(PROMPTS).index("watch")] = asked("R AA CH").words[0]
     score = scorer.score(samples, Prompt("all", tuple(words)), 8000)
     assert isinstance(score, Score)
     assert ("R", "W") in errors(score)

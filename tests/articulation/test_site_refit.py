@@ -24,7 +24,7 @@ def exported(tmp_path_factory):
     folder, rows = tmp_path_factory.mktemp("export"), []
     for number in range(7):
         child = CHILDREN[number % 2]
-        for item, samples in list(zip(load_word_list().items, child.answers(), strict=True))[2:14]:
+        for item, samples in list(zip(load_word_list().items, child.answers(), strict=True))[2:20]:
             phones, path = (
                 item.prompt.words[0][0].phones,
                 folder / f"{number}-{item.prompt.text}.wav",
@@ -101,3 +101,13 @@ def test_marks_move_the_verdicts_but_corrections_alone_do_not_invert_them():
     corrections[:10], corrections[-10:] = 1, 0
     low, _, high = after(corrections)
     assert (low < 0.1, high > 0.85) == (True, True)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "message"),
+    [("articulation", "it lacks speechocean762/manifest.csv"), ("cepstral", "--base is for")],
+)
+def test_the_acoustic_stage_says_what_it_lacks_before_it_starts(tmp_path, recipe, message):
+    options = ("--base", "openai/whisper-tiny", "--work", tmp_path / "w", "--out", tmp_path / "o")
+    assert message in run_cli("train", tmp_path, "--recipe", recipe, *options, status=2).stderr
+    assert list(tmp_path.iterdir()) == []

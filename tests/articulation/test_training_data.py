@@ -7,18 +7,23 @@ from hypothesis import strategies as st
 
 from demo.children import CHILDREN
 from edge_agent.errors import InputError
+from edge_agent.inference.articulation.confusions import NOTHING
+from edge_agent.inference.scoring import load_scorer
 from edge_agent.screening.phones import PHONES, VOWELS
+from edge_agent.screening.wordlist import load_word_list
 from tests.support import require_program
-from tests.support.voices import vowel
+from tests.support.voices import hiss, vowel
 from training.articulation import unseen
 from training.articulation.acoustic.clips import Clip
+from training.articulation.acoustic.non_speech import non_speech
+from training.articulation.acoustic.realign import best_places, realigned
 from training.articulation.acoustic.splicing import Recording, Splicer, without_a_consonant
 from training.articulation.alignment import Aligner
 from training.articulation.examples import CLEARLY_OTHER, distance
 from training.articulation.misprompts import Slot, misprompt, phones_of
-from training.articulation.nonwords import made_up_word
+from training.articulation.nonwords import made_up_word, mangled_listed_word
 from training.synthesis import childlike, parse_words, say
-from training.synthesis.notation import KOKORO, PIPER, dictionary, spell
+from training.synthesis.notation import ESPEAK, KOKORO, PIPER, dictionary, spell
 
 RANDOMS = st.integers(0, 10_000).map(random.Random)
 
@@ -62,10 +67,10 @@ def test_a_misprompt_rates_exactly_its_changes_as_errors(rng):
     assert (phones_of(changed) == said) == all(slot.rating for slot in changed)
 
 
-@given(RANDOMS)
-def test_made_up_words_can_be_spoken_and_are_never_the_unseen_ones(rng):
-    word = made_up_word(rng)
-    assert all(spell([word], symbols).count("\u02c8") == 1 for symbols in (PIPER, KOKORO))
+@given(RANDOMS, st.sampled_from([made_up_word, mangled_listed_word]))
+def test_made_up_words_can_be_spoken_and_are_never_the_unseen_ones(rng, make):
+    word = make(rng)
+    assert all(spell([word], symbols).count("\u02c8") == 1 for symbols in (PIPER, KOKORO, ESPEAK))
     bare = tuple(phone.rstrip("012") for phone in word)
     assert set(bare) <= set(PHONES)
     assert all(bare not in dictionary()[kept_out] for kept_out in unseen.WORDS)
@@ -103,3 +108,33 @@ def test_the_aligner_finds_the_hiss_of_a_synthetic_word():
         for s in (nucleus, last)
     ]
     assert (last.phone, last.word, treble[1] > 2 * treble[0]) == ("S", 1, True)
+
+
+@given(RANDOMS)
+def test_realignment_recovers_known_places_and_pauses(rng):
+    phones = rng.sample(range(NOTHING), rng.randint(1, 8))
+    words = sorted(rng.choices(range(3), k=len(phones)))
+    frames, starts, ends = [NOTHING] * rng.randrange(5), [], []
+    for i, phone in enumerate(phones):
+        if i and words[i] != words[i - 1]:
+            frames += [NOTHING] * rng.choice([0, 3, 9])
+        starts.append(len(frames))
+        frames += [phone] * rng.randint(3, 9)
+        ends.append(len(frames))
+    scores = 5 * np.eye(NOTHING + 1)[frames + [NOTHING] * rng.randrange(5)] - 5
+    assert best_places(scores, phones, words) == (starts, ends)
+
+
+def test_realignment_puts_the_s_of_a_word_on_its_hiss():
+    words = [item.prompt.text for item in load_word_list().items]
+    samples = CHILDREN[0].answers()[words.index("juice")]
+    clip = realigned(recording("JH UW S").clip, samples, load_scorer().acoustic)
+    _, nucleus, last = (samples[a:b] for a, b in zip(clip.starts, clip.ends, strict=True))
+    assert np.diff(last).std() / last.std() > 2 * np.diff(nucleus).std() / nucleus.std()
+
+
+@given(st.integers(0, 10_000))
+def test_made_up_noises_are_at_unit_level(seed):
+    sparse = np.pad(hiss(0.2), (30_000, 9000)).astype(np.float32)
+    sound = non_speech([sparse, vowel(3, 300)], [vowel(1, 200)], np.random.default_rng(seed))
+    assert sound.std() == pytest.approx(1, abs=0.01)

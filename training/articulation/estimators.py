@@ -2,11 +2,13 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import skl2onnx
 from numpy.typing import NDArray
 from skl2onnx.common.data_types import FloatTensorType
+from sklearn.ensemble import GradientBoostingRegressor, VotingClassifier, VotingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GroupKFold, cross_val_predict
@@ -23,10 +25,11 @@ WRONG_BELOW, RIGHT_FROM = 0.5, 1.1
 _PARITY_ROWS = 2000
 
 
-def _network(kind: type, layers: tuple[int, ...], alpha: float, passes: int) -> MLPClassifier:
-    return kind(
-        hidden_layer_sizes=layers, alpha=alpha, batch_size=256, max_iter=passes, random_state=0
-    )
+def _committee(layers: tuple[int, ...], alpha: float, passes: int) -> VotingClassifier:
+    """One small network's answers depend much on its seed; the mean of three does less."""
+    network = partial(MLPClassifier, layers, alpha=alpha, batch_size=256, max_iter=passes)
+    members = [(f"seed{seed}", network(random_state=seed)) for seed in range(3)]
+    return VotingClassifier(members, voting="soft", flatten_transform=False)
 
 
 def _column(examples: Sequence[Example], values: Sequence[object]) -> NDArray[np.generic]:
@@ -36,8 +39,8 @@ def _column(examples: Sequence[Example], values: Sequence[object]) -> NDArray[np
 
 def fit_attempt(examples: Sequence[Example]) -> bytes:
     rows = np.concatenate([example.evidence.attempt for example in examples])
-    tried = [example.ratings is not None for example in examples]
-    model = _network(MLPClassifier, (32,), 0.01, 60).fit(rows, tried)
+    tried = [int(example.ratings is not None) for example in examples]
+    model = _committee((32,), 0.01, 60).fit(rows, tried)
     return export_checked(model, rows[:_PARITY_ROWS])[0]
 
 
@@ -47,7 +50,19 @@ def fit_rating(examples: Sequence[Example]) -> bytes:
     rows = np.concatenate([np.hstack([e.evidence.sounds, e.evidence.context]) for e in real])
     ratings = np.concatenate([e.ratings for e in real if e.ratings]) / 2
     by_experts = _column(real, [e.source == "learners" and len(e.evidence.forms) > 1 for e in real])
-    model = _network(MLPRegressor, (32,), 0.05, 30)
+    network = MLPRegressor(
+        hidden_layer_sizes=(64,), alpha=0.5, batch_size=256, max_iter=40, random_state=0
+    )
+    trees = GradientBoostingRegressor(
+        n_estimators=150,
+        learning_rate=0.04,
+        max_depth=4,
+        min_samples_leaf=40,
+        max_features=0.15,
+        subsample=0.7,
+        random_state=0,
+    )
+    model = VotingRegressor([("network", network), ("trees", trees)])
     model.fit(rows, ratings, sample_weight=np.where(by_experts, 1, 0.3))
     inputs = [("features", FloatTensorType([None, rows.shape[1]]))]
     graph = skl2onnx.convert_sklearn(model, "speechscreen", inputs, target_opset=OPSETS)
@@ -63,8 +78,9 @@ def fit_error_and_verdict(examples: Sequence[Example]) -> tuple[bytes, bytes]:
     ratings = np.concatenate([example.ratings for example in tries if example.ratings])
     keep = ~IS_VOWEL[expected] & ((ratings < WRONG_BELOW) | (ratings >= RIGHT_FROM))
     rows = np.concatenate([example.evidence.sounds for example in tries])[keep]
-    wrong, speakers = ratings[keep] < WRONG_BELOW, _column(tries, [e.speaker for e in tries])[keep]
-    model = _network(MLPClassifier, (48, 16), 0.03, 20)
+    wrong = (ratings[keep] < WRONG_BELOW).astype(int)
+    speakers = _column(tries, [e.speaker for e in tries])[keep]
+    model = _committee((48, 16), 0.05, 20)
     unseen = cross_val_predict(
         model, rows, wrong, groups=speakers, cv=GroupKFold(2), method="predict_proba"
     )[:, 1]

@@ -19,12 +19,14 @@ from edge_agent.screening.phones import VOWELS, Phones
 from edge_agent.screening.prompts import Prompt
 from training.articulation import interference
 from training.articulation.acoustic.clips import read_clips
+from training.articulation.acoustic.non_speech import non_speech
 from training.articulation.acoustic.splicing import Piece, Recording, Splicer, without_a_consonant
 from training.articulation.misprompts import Slot, Slots, misprompt, phones_of
 from training.synthesis import childlike
 
-WORD_DRAWS = {"learners": 3, "words": 4, "synthetic": 4}
+WORD_DRAWS = {"learners": 3, "words": 4, "synthetic": 3}
 """How many single words are taken from each held-out recording."""
+NON_SPEECH_DRAWS = 600
 CLEARLY_OTHER = 2.4
 """A word this far from the prompt, in nats a phone, is no mispronunciation of it."""
 
@@ -74,7 +76,7 @@ class ExampleMaker:
         self._splicer = Splicer(self._recordings)
         readers = [clip for clip in clips if clip.source == "readers"][::15]
         self._talkers = [interference.read(clip.file(corpora, work)) for clip in readers]
-        self._noises = list(map(interference.read, interference.noise_files(corpora, seen=True)))
+        self._noises = interference.seen_noises(corpora, held_out=True)
         self._rooms = interference.recorded_rooms(corpora, seen=True)
         self._sentences = [_sentence(r) for r in self._recordings if r.clip.source == "learners"]
         words = {phones_of(word) for r in self._recordings for word in _sentence(r)}
@@ -87,11 +89,9 @@ class ExampleMaker:
                 yield from self._sentence_examples(recording)
             for _ in range(WORD_DRAWS[recording.clip.source]):
                 yield from self._word_examples(recording)
-        sounds = self._noises * 3 + [interference.burst(self._rng) for _ in range(300)]
-        for number, sound in enumerate(sounds):
-            start = self._random.randrange(max(len(sound) - SAMPLE_RATE, 1))
-            sound = childlike(sound[start : start + SAMPLE_RATE], self._random.uniform(0.5, 1.6))
-            evidence = _evidence(self._hear(sound), [self._random.choice(self._vocabulary)])
+        for number in range(NON_SPEECH_DRAWS):
+            sound = non_speech(self._noises, self._talkers, self._rng)
+            evidence = _evidence(self._hear(sound), [self._random.choice(self._short_words)])
             yield Example(evidence, f"noise{number}", "noise", None)
 
     def _sentence_examples(self, recording: Recording) -> Iterator[Example]:

@@ -28,6 +28,12 @@ def noise_files(corpora: Path, *, seen: bool) -> list[Path]:
     return [f for f in files if f"{f.parent.name}/{f.name}".startswith(unseen.NOISES) != seen]
 
 
+def seen_noises(corpora: Path, *, held_out: bool) -> list[Samples]:
+    """Every fifth is kept from the acoustic model, as some speakers are."""
+    files = noise_files(corpora, seen=True)
+    return [unit_level(read(f)) for i, f in enumerate(files) if (i % 5 == 4) == held_out]
+
+
 def recorded_rooms(corpora: Path, *, seen: bool) -> list[Samples]:
     """Impulse responses that begin at the direct sound."""
     files = sorted((corpora / "rooms").glob("*.wav"))
@@ -65,21 +71,27 @@ def coloured_noise(length: int, rng: np.random.Generator) -> Samples:
     return unit_level(np.fft.irfft(bins * (hz + 50) ** -rng.uniform(0, 1.1), length))
 
 
+def sudden_envelope(length: int, rng: np.random.Generator) -> np.ndarray:
+    time = np.linspace(0, 1, length)
+    rise, fall = time / rng.uniform(0.005, 0.3), (1 - time) / rng.uniform(0.05, 0.5)
+    return np.minimum(np.minimum(rise, fall), 1) * np.exp(-rng.uniform(0, 6) * time)
+
+
 def burst(rng: np.random.Generator) -> Samples:
     """One to three sudden sounds that die away: a likeness of a cough, knock, yelp or beep."""
     parts = []
     resonances = rng.uniform([200, 900, 2000, 3500], [900, 2000, 3500, 7000])
     for _ in range(rng.integers(1, 4)):
         length = 512 * int(rng.integers(1, 16))
-        time = np.linspace(0, 1, length)
-        pitch = rng.uniform(150, 1100) * (1 + rng.uniform(-0.5, 0.4) * time**2)
-        pitch = pitch * (1 + rng.uniform(0, 0.5) * rng.normal(size=length))
+        arch = (np.linspace(0, 1, length) - rng.uniform(0, 0.5)) ** 2
+        pitch = rng.uniform(150, 1100) * np.exp(rng.uniform(-2, 0.4) * arch)
+        pitch = pitch * (1 + rng.uniform(0, 1.5) * rng.normal(size=length))
         buzz = np.diff(np.floor(np.cumsum(pitch) / SAMPLE_RATE), prepend=0)
-        voicing = rng.choice([0, 0, 0.5, 0.9, 1])
+        at_first, at_last = rng.choice([0, 0, 0.5, 0.8, 0.9, 1], 2)
+        voicing = np.linspace(at_first, at_last, length)
         source = voicing * unit_level(buzz) + (1 - voicing) * rng.normal(size=length)
         hz = np.fft.rfftfreq(length, 1 / SAMPLE_RATE)[:, None]
         peaks = rng.random(4) ** 2 / (1 + ((hz - resonances) / rng.uniform(60, 700, 4)) ** 2)
         shaped = np.fft.irfft(np.fft.rfft(source) * peaks.sum(axis=1))
-        envelope = np.minimum(time / rng.uniform(0.005, 0.2), 1) * np.exp(-rng.uniform(1, 8) * time)
-        parts += [unit_level(shaped) * envelope, np.zeros(rng.integers(300, 4000))]
+        parts += [unit_level(shaped) * sudden_envelope(length, rng), np.zeros(rng.integers(4000))]
     return unit_level(np.concatenate(parts))

@@ -5,8 +5,11 @@
 import random
 from functools import cache
 
+from edge_agent.inference.articulation.confusions import USUAL_SUBSTITUTES, in_cluster
+from edge_agent.screening.phones import Phones
+from edge_agent.screening.wordlist import load_word_list
 from training.articulation import unseen
-from training.synthesis.notation import dictionary, is_vowel
+from training.synthesis.notation import dictionary, is_vowel, with_stress
 
 SINGLE_ONSETS = "P B T D K G F V TH DH S Z SH CH JH M N L R W Y HH".split()
 CLUSTER_ONSETS = (
@@ -51,6 +54,31 @@ def _unseen_words() -> set[tuple[str, ...]]:
     return {phones for word in unseen.WORDS for phones in dictionary()[word]}
 
 
+def _is_unseen(word: list[str]) -> bool:
+    return tuple(phone.rstrip("012") for phone in word) in _unseen_words()
+
+
+@cache
+def _listed_words() -> list[Phones]:
+    usual = (item.prompt.words[0][0].phones for item in load_word_list().items)
+    return [phones for phones in usual if phones not in _unseen_words()]
+
+
+def mangled_listed_word(rng: random.Random) -> list[str]:
+    """A word of the kiosk's list with children's errors: more often wrong than right."""
+    word = rng.choice(_listed_words())
+    said: list[str] = []
+    for i, phone in enumerate(with_stress(word)):
+        ways = list(USUAL_SUBSTITUTES.get(phone, ()))
+        if not is_vowel(phone) and (i == len(word) - 1 or in_cluster(word, i)):
+            ways.append("")
+        # After /s/ no voice tells /p/ from /b/, so such a label would be noise.
+        ways = [w for w in ways if not is_vowel(w or "-") and (said[-1:], w) != (["S"], "B")]
+        said.append(rng.choice(ways) if ways and rng.random() < 0.45 else phone)
+    said = [phone for phone in said if phone]
+    return mangled_listed_word(rng) if _is_unseen(said) else said
+
+
 def made_up_word(rng: random.Random) -> list[str]:
     """One or two syllables in which every consonant is about equally likely, or a rare word."""
     kind = rng.random()
@@ -64,5 +92,4 @@ def made_up_word(rng: random.Random) -> list[str]:
         word = [rng.choice(SINGLE_ONSETS), "AH0", rng.choice(SINGLE_ONSETS), *_rhyme(rng)]
     else:
         word = list(rng.choice(_short_words()))
-    bare = tuple(phone.rstrip("012") for phone in word)
-    return made_up_word(rng) if bare in _unseen_words() else word
+    return made_up_word(rng) if _is_unseen(word) else word

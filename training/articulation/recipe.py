@@ -24,6 +24,7 @@ from edge_agent.screening.responses import Response
 from edge_agent.screening.wordlist import load_word_list
 from training.articulation import trials
 from training.articulation.calibration import Marks, marks_of, refit
+from training.articulation.rebuild import rebuild
 from training.articulation.site_card import site_card
 from training.corpus import class_names, load_corpus
 from training.export.bundles import write_bundle
@@ -50,6 +51,8 @@ Heard = list[tuple[Recording, Response]]
 
 def train(job: Job) -> Bundle:
     _refuse_other_recipes_options(job)
+    if job.pretraining:
+        return rebuild(job, job.pretraining)
     rows = load_corpus(job, keep_unlabelled=True)
     recordings = [_recording(row) for row in rows]
     fitted = [recording for recording in recordings if recording.row.split != "test"]

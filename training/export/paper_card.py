@@ -28,11 +28,11 @@ def paper_card(info: BundleInfo, summary: str, about: str) -> str:
     return render_card(info, summary, sections, evaluations(info.metrics))
 
 
-def evaluations(metrics: Evaluation) -> dict[str, Metrics]:
+def evaluations(metrics: Evaluation, method: str = "Cross-validation") -> dict[str, Metrics]:
     """Each set of figures, by its title."""
-    found = {"Cross-validation": metrics.speaker}
+    found = {method: metrics.speaker}
     if len(metrics.tasks) > 1:
-        found |= {f"Cross-validation, {task}": each for task, each in metrics.tasks.items()}
+        found |= {f"{method}, {task}": each for task, each in metrics.tasks.items()}
     if metrics.test:
         found["Test split"] = metrics.test
     return found

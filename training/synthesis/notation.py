@@ -5,9 +5,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 
 from edge_agent.errors import InputError
+from edge_agent.screening.lexicon import dictionary_text
 
 Word = Sequence[str]
 """ARPAbet phones, with or without stress digits; or one punctuation mark, which makes a pause."""
@@ -31,6 +31,10 @@ KOKORO = _CONSONANTS | _table(
     "CH=ʧ JH=ʤ AA=ɑ AE=æ AH=ʌ AH0=ə AO=ɔ AW=W AY=I EH=ɛ ER=ɜɹ ER0=əɹ EY=A IH=ɪ IY=i "
     "OW=O OY=Y UH=ʊ UW=u"
 )
+ESPEAK = {phone: phone.lower() for phone in _CONSONANTS} | _table(
+    "CH=tS DH=D HH=h JH=dZ NG=N SH=S TH=T Y=j ZH=Z AA=A: AE=a AH=V AH0=@ AO=O: AW=aU AY=aI EH=E "
+    "ER=3: ER0=3 EY=eI IH=I IY=i: IY0=i OW=oU OY=OI UH=U UW=u:"
+)
 _OFTEN_WEAK = {"AH", "IH", "ER", "IY", "OW"}
 _UNSTRESSED_WORDS = {"a", "an", "and", "at", "for", "in", "is", "it", "of", "on", "the", "to"}
 
@@ -42,10 +46,11 @@ def is_vowel(phone: str) -> bool:
 @cache
 def dictionary() -> dict[str, list[tuple[str, ...]]]:
     """The CMU dictionary, the commonest pronunciation of each word first."""
-    from pocketsphinx import get_model_path
-
+    text = dictionary_text()
+    if text is None:
+        raise InputError("the dictionary comes with the 'training' extra")
     entries: dict[str, list[tuple[str, ...]]] = {}
-    for line in Path(get_model_path("en-us/cmudict-en-us.dict")).read_text("utf-8").splitlines():
+    for line in text.strip().splitlines():
         word, *phones = line.split()
         entries.setdefault(word.partition("(")[0], []).append(tuple(phones))
     return entries

@@ -1,21 +1,26 @@
-"""Three families of voices behind one interface. The neural ones are fetched from the hub."""
+"""Four families of voices behind one interface. The neural ones are fetched from the hub."""
 
 import io
 import json
 import os
+import re
 import subprocess
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
+import onnxruntime
 import soundfile
 import soxr
 
 from edge_agent.audio import SAMPLE_RATE, Samples
 from edge_agent.errors import InputError
+from edge_agent.inference.onnx_session import Session, open_session
+from training.hub import download
 from training.synthesis.notation import (
+    ESPEAK,
     KOKORO,
     PIPER,
     PUNCTUATION,
@@ -34,23 +39,10 @@ class Voice(Protocol):
         """One utterance. A `slowness` of 1.2 takes a fifth longer than usual."""
 
 
-def _download(repository: str, name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    return Path(hf_hub_download(repository, name))
-
-
 @cache
-def _session(repository: str, name: str) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
-
+def _session(repository: str, name: str) -> Session:
     onnxruntime.set_seed(0)  # The graphs draw noise: the same calls then give the same audio.
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    return onnxruntime.InferenceSession(
-        _download(repository, name), options, providers=["CPUExecutionProvider"]
-    )
+    return open_session(download(repository, name))
 
 
 def _finish(audio: np.ndarray, rate: float) -> Samples:
@@ -65,7 +57,7 @@ class PiperVoice:
 
     def __init__(self, name: str) -> None:
         self._file = f"{name[:2]}/{name.replace('-', '/')}/{name}.onnx"
-        self._config = json.loads(_download(self.REPOSITORY, self._file + ".json").read_bytes())
+        self._config = json.loads(download(self.REPOSITORY, self._file + ".json").read_bytes())
 
     def speak(self, words: Sequence[Word], slowness: float = 1.0) -> Samples:
         ids = self._config["phoneme_id_map"]
@@ -89,13 +81,13 @@ class KokoroVoice:
     def __init__(self, name: str) -> None:
         styles = [np.fromfile(self._style_file(part), np.float32) for part in name.split("+")]
         self._style_by_length = np.mean(styles, axis=0).reshape(-1, 1, 256)
-        tokenizer = json.loads(_download(self.REPOSITORY, "tokenizer.json").read_bytes())
+        tokenizer = json.loads(download(self.REPOSITORY, "tokenizer.json").read_bytes())
         self._ids = tokenizer["model"]["vocab"]
 
     def _style_file(self, name: str) -> Path:
         if folder := os.environ.get(KOKORO_VOICES_VARIABLE):
             return Path(folder, f"{name}.bin")
-        return _download(self.REPOSITORY, f"voices/{name}.bin")
+        return download(self.REPOSITORY, f"voices/{name}.bin")
 
     def speak(self, words: Sequence[Word], slowness: float = 1.0) -> Samples:
         tokens = [self._ids[symbol] for symbol in spell(words, KOKORO)]
@@ -123,10 +115,25 @@ class FliteVoice:
         return _finish(*soundfile.read(io.BytesIO(wave)))
 
 
+class EspeakVoice:
+    """A variant of the `espeak-ng` program's American voice, such as `f3`: pure formants."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def speak(self, words: Sequence[Word], slowness: float = 1.0) -> Samples:
+        spelling = spell(words, ESPEAK).replace("\u02c8", "'").replace("\u02cc", "")
+        text = re.sub(r"[^ ,.?!]+", r"[[\g<0>]]", spelling)
+        command = ["espeak-ng", "-v", f"en-us+{self._name}", "-s", str(round(160 / slowness))]
+        wave = subprocess.run([*command, "--stdout", text], capture_output=True, check=True).stdout
+        return _finish(*soundfile.read(io.BytesIO(wave)))
+
+
 _FAMILIES: dict[str, Callable[[str], Voice]] = {
     "piper": PiperVoice,
     "kokoro": KokoroVoice,
     "flite": FliteVoice,
+    "espeak": EspeakVoice,
 }
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from edge_agent.inference.articulation.acoustic import Hearing
 from edge_agent.inference.articulation.alignment import Aligner, Alignment
 from edge_agent.inference.articulation.confusions import (
+    FAR,
     INDEX,
     IS_VOWEL,
     MANNERS,
@@ -21,7 +22,7 @@ from edge_agent.inference.articulation.confusions import (
 from edge_agent.screening.phones import PHONES
 from edge_agent.screening.prompts import Form
 
-VERSION = 1
+VERSION = 2
 """Verdict models fit only the evidence that they were trained on. Raise this when it changes."""
 
 Table = NDArray[np.float32]
@@ -31,6 +32,9 @@ SURE = 16.0
 MANNER_OF = np.array(
     [[phone in members.split() for members in MANNERS.values()] for phone in PHONES], np.float32
 )
+_AROUND = np.arange(-4, 5)
+_CLOSE = slice(2, 7)
+"""Steps from where CTC places a phone: those that may hold it, and of them those that surely do."""
 _IDENTITY = np.eye(len(PHONES), dtype=np.float32)
 
 
@@ -72,31 +76,82 @@ def gather_evidence(hearing: Hearing, words: Sequence[Sequence[Form]]) -> Eviden
             hearing.log_probs[alignment.steps[rows, expected], expected],
         ]
     ).clip(-SURE, SURE)
-    ratings = _ratings(hearing, alignment, expected)
+    rivals = weighted.argmin(axis=1)
+    oddness = costs[rows, rivals]
+    kind_of_rival = [rivals == NOTHING, oddness <= USUAL, oddness <= NEAR, oddness > FAR]
+    steps = alignment.steps[rows, np.where(alignment.said == NOTHING, expected, alignment.said)]
+    named = _named(hearing)
+    around = (steps[:, None] + _AROUND).clip(0, len(named) - 1)
+    ratings = _ratings(hearing, named, around, expected)
+    clarity = _clarity(hearing, named)
     places = [
         (i == 0, i == len(form.phones) - 1, in_cluster(form.phones, i), len(forms) == 1)
         for form in forms
         for i in range(len(form.phones))
     ]
     sounds = np.column_stack(
-        [odds / 4, np.tanh(odds / 3), ratings / 2, places, MANNER_OF[expected], _IDENTITY[expected]]
+        [
+            odds / 4,
+            np.tanh(odds / 3),
+            *kind_of_rival,
+            ratings / 2,
+            _frames(named[around[:, _CLOSE]], expected, costs),
+            hearing.speech[around[:, _CLOSE]].mean(axis=1),
+            _spacing(steps),
+            np.broadcast_to(clarity, (len(rows), len(clarity))),
+            places,
+            MANNER_OF[expected],
+            _IDENTITY[expected],
+        ]
     )
-    return Evidence(
-        forms,
-        expected,
-        weighted.argmin(axis=1),
-        sounds.astype(np.float32),
-        _context(np.column_stack([np.tanh(odds[:, 3] / 4), ratings[:, 0] / 2]), forms),
-        _attempt(hearing, alignment, expected, costs),
+    attempt = np.concatenate([_attempt(hearing, alignment, expected, costs), clarity])
+    neighbours = _context(np.column_stack([np.tanh(odds[:, 3] / 4), ratings[:, 2] / 2]), forms)
+    context = np.hstack([neighbours, np.broadcast_to(attempt, (len(rows), len(attempt)))])
+    tables = (table.astype(np.float32) for table in (sounds, context, attempt[None]))
+    return Evidence(forms, expected, rivals, *tables)
+
+
+def _named(hearing: Hearing) -> Table:
+    """(steps, 39): the log odds of each phone, given that one is being said."""
+    phones = hearing.log_probs[:, :NOTHING] - hearing.log_probs[:, :NOTHING].max(axis=1)[:, None]
+    return phones - np.log(np.exp(phones).sum(axis=1, keepdims=True))
+
+
+def _ratings(
+    hearing: Hearing, named: Table, around: NDArray[np.intp], expected: NDArray[np.intp]
+) -> Table:
+    """The network's own rating of the expected phone: at its place, close by, and where it fits."""
+    ratings = hearing.ratings[around, expected[:, None]].clip(-6, 6)
+    fit = np.exp(named[around, expected[:, None]]) + 0.02
+    return np.column_stack(
+        [
+            ratings[:, len(_AROUND) // 2],
+            ratings[:, _CLOSE].mean(axis=1),
+            (ratings * fit).sum(axis=1) / fit.sum(axis=1),
+        ]
     )
 
 
-def _ratings(hearing: Hearing, alignment: Alignment, expected: NDArray[np.intp]) -> Table:
-    """The network's own rating of the expected phone: where it was said, and around there."""
-    placed = np.where(alignment.said == NOTHING, expected, alignment.said)
-    steps = alignment.steps[np.arange(len(expected)), placed, None] + np.arange(-2, 3)
-    around = hearing.ratings[steps.clip(0, len(hearing.ratings) - 1), expected[:, None]]
-    return np.column_stack([around[:, 2], around.mean(axis=1)]).clip(-6, 6)
+def _frames(close: Table, expected: NDArray[np.intp], costs: NDArray[np.float64]) -> Table:
+    """A second opinion beside CTC's, which rests on one step: that of all the steps close by."""
+    rows, means = np.arange(len(expected)), close.mean(axis=1)
+    own = means[rows, expected]
+    usual = (costs[:, :NOTHING] <= USUAL) & (costs[:, :NOTHING] > 0)
+    lead = own - np.where(usual, means, -np.inf).max(axis=1)
+    return np.column_stack([own, close[rows, :, expected].max(axis=1), lead]).clip(-9, 9) / 3
+
+
+def _spacing(steps: NDArray[np.intp]) -> NDArray[np.floating]:
+    """The time from the phone before, the time to the next, and the pace of the whole."""
+    gaps = np.log1p(np.abs(np.diff(steps, prepend=steps[0] - 4, append=steps[-1] + 4))) - 1.7
+    return np.column_stack([gaps[:-1], gaps[1:], np.full(len(steps), gaps.mean())])
+
+
+def _clarity(hearing: Hearing, named: Table) -> NDArray[np.floating]:
+    """How sure the network is of what it heard, be that right or wrong. Noise lowers it."""
+    best = np.exp(hearing.log_probs.max(axis=1))[hearing.log_probs.argmax(axis=1) != NOTHING]
+    while_speaking = np.exp(named.max(axis=1)) @ hearing.speech / (hearing.speech.sum() + 1)
+    return 3 * np.array([best.sum() / max(len(best), 1), while_speaking]) - 2
 
 
 def _context(values: NDArray[np.floating], forms: Sequence[Form]) -> Table:
@@ -109,7 +164,7 @@ def _context(values: NDArray[np.floating], forms: Sequence[Form]) -> Table:
         np.repeat(by_word, lengths, axis=0),
         np.broadcast_to(values.mean(axis=0), values.shape),
     ]
-    return np.column_stack(columns).astype(np.float32)
+    return np.column_stack(columns)
 
 
 def _attempt(
@@ -149,4 +204,4 @@ def _attempt(
         hearing.speech.max(),
         min(np.log((hearing.speech.sum() + 1) / len(expected)), 2.5),
     ]
-    return np.array([features], np.float32)
+    return np.array(features, np.float32)

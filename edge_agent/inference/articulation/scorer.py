@@ -31,10 +31,7 @@ FEATURES = logmel.SETTINGS | {"evidence_version": evidence_format.VERSION}
 
 HEARD = (*PHONES, OMITTED)
 NEEDS_TREBLE = frozenset({"S", "Z", "SH", "ZH", "CH", "JH", "F", "V", "TH", "DH"})
-LEAST_VOWEL = 0.3
-"""Speech has a vowel: at some moment, at least this likely."""
-SURE_SPEECH, SURE_STEPS = 0.95, 5
-"""Hardly any real word has fewer steps that are this surely speech."""
+SYLLABLE_STEPS = 8
 MOST_PHONES = 1000
 """Over twice what anybody says in the longest clip. It bounds the alignment's time and memory."""
 
@@ -47,6 +44,8 @@ class Thresholds(BaseModel):
 
     model_config = ConfigDict(frozen=True)
 
+    speech_from: float
+    """A clip with lower `speech_odds` holds no word."""
     attempt_from: Share
     """A clip less likely than this to be a try at the prompt is rejected."""
     uncertain_from: Share
@@ -73,10 +72,11 @@ def verdict_inputs(error: NDArray[np.float32], expected: NDArray[np.intp]) -> Ta
     return np.column_stack([np.log(error / (1 - error)), MANNER_OF[expected]]).astype(np.float32)
 
 
-def _holds_speech(hearing: Hearing) -> bool:
-    vowels = np.exp(hearing.log_probs[:, :-1][:, IS_VOWEL]).sum(axis=1)
-    sustained = np.count_nonzero(hearing.speech >= SURE_SPEECH) >= SURE_STEPS
-    return bool(sustained and (vowels * hearing.speech).max() >= LEAST_VOWEL)
+def speech_odds(hearing: Hearing) -> float:
+    """The mean log odds of speech over the syllable's length of time in which they are highest."""
+    speech = hearing.speech.clip(1e-5, 1 - 1e-5)
+    totals = np.convolve(np.log(speech / (1 - speech)), np.ones(SYLLABLE_STEPS), "valid")
+    return float(totals.max() / SYLLABLE_STEPS)
 
 
 class ArticulationScorer:
@@ -101,13 +101,13 @@ class ArticulationScorer:
 
     def hears_speech(self, samples: Samples) -> bool:
         """Whether somebody speaks, whatever the words."""
-        return _holds_speech(self.acoustic.hear(samples))
+        return speech_odds(self.acoustic.hear(samples)) >= self.thresholds.speech_from
 
     def examine(self, samples: Samples, prompt: Prompt | None) -> Evidence | Reason:
         if prompt is None or not prompt.words:
             raise InputError("the articulation model needs to know the words that were asked for")
         hearing = self.acoustic.hear(samples)
-        if not _holds_speech(hearing):
+        if speech_odds(hearing) < self.thresholds.speech_from:
             return NOT_SPEECH
         phones = sum(len(forms[0].phones) for forms in prompt.words)
         if phones > min(MOST_PHONES, len(hearing.speech)):

@@ -37,8 +37,7 @@ class Augmenter:
         crowds = [rng.choice(len(talkers), rng.integers(3, 9)) for _ in range(120)]
         babble = [interference.babble([talkers[i] for i in c], length, rng) for c in crowds]
         self._babble = self._tensor(np.concatenate(babble))
-        files = interference.noise_files(corpora, seen=True)
-        noises = [interference.unit_level(interference.read(file)) for file in files]
+        noises = interference.seen_noises(corpora, held_out=False)
         noises += [interference.coloured_noise(length, rng) for _ in range(40)]
         noises += [np.pad(interference.burst(rng), (0, SAMPLE_RATE)) for _ in range(60)]
         self._noise = self._tensor(np.concatenate(noises))
@@ -47,7 +46,7 @@ class Augmenter:
 
     def __call__(self, batch: Batch, *, harsh: bool = True) -> Tensor:
         """The network's input, as (clips, frames, bands)."""
-        samples = batch.samples.float()
+        samples = batch.samples
         if harsh:
             samples = self._record(samples)
         time = torch.arange(samples.shape[1], device=self._device)

@@ -15,6 +15,7 @@ from edge_agent.features.logmel import FRAME, HOP
 from edge_agent.inference.articulation.acoustic import FEWEST_STEPS, MARGIN, STEP, WINDOW_STEPS
 from edge_agent.inference.articulation.confusions import INDEX
 from training.articulation.acoustic.network import BLANK
+from training.articulation.acoustic.non_speech import non_speech
 from training.articulation.acoustic.splicing import (
     Mark,
     Piece,
@@ -23,11 +24,15 @@ from training.articulation.acoustic.splicing import (
     without_a_consonant,
 )
 
-FRAME_COUNTS = (*[FEWEST_STEPS] * 3, 88, 88, 160, WINDOW_STEPS, WINDOW_STEPS)
+WINDOWS = (28, 40, FEWEST_STEPS, 76, 104, 144, 196, 256, WINDOW_STEPS)
+"""Each clip joins others of its length, so that little time goes on padding."""
 SHARES = {
-    "learners": 0.38, "readers": 0.21, "words": 0.09, "kokoro": 0.2, "piper": 0.08, "flite": 0.04,
+    "learners": 0.37, "readers": 0.26, "words": 0.06,
+    "kokoro": 0.22, "piper": 0.05, "flite": 0.02, "espeak": 0.02,
 }  # fmt: skip
-NON_SPEECH_SHARE = 0.06
+SPLICED_SHARES = {"learners": 0.45, "readers": 0.5, "words": 0.8, "synthetic": 0.15}
+"""The isolated words are few. Heard whole, they teach that their microphones say nothing else."""
+NON_SPEECH_SHARE = 0.08
 CHILD_WEIGHT = 2.0
 
 ANYTHING = BLANK + 1
@@ -52,7 +57,7 @@ class Batch(NamedTuple):
 def label(mark: Mark) -> int:
     if mark.rating >= RIGHT_FROM:
         return INDEX[mark.phone]
-    return ANYTHING if mark.rating >= WRONG_BELOW else ANYTHING + 1 + INDEX[mark.phone]
+    return ANYTHING + 1 + INDEX[mark.phone] if mark.rating < WRONG_BELOW else ANYTHING
 
 
 def kind_of(recording: Recording) -> str:
@@ -60,11 +65,18 @@ def kind_of(recording: Recording) -> str:
     return clip.speaker.partition(":")[0] if clip.source == "synthetic" else clip.source
 
 
-class Batches(torch.utils.data.IterableDataset):
+class _Example(NamedTuple):
+    piece: Piece
+    stretch: float
+
+
+class Batches:
     def __init__(
-        self, recordings: Sequence[Recording], non_speech: Sequence[Samples], seconds: float
+        self, recordings: Sequence[Recording], noises: Sequence[Samples], seconds: float, seed: int
     ) -> None:
-        self._recordings, self._non_speech, self._seconds = recordings, non_speech, seconds
+        self._recordings, self._noises, self._seconds = recordings, noises, seconds
+        self._talkers = [recording.samples for recording in recordings]
+        self._random, self._rng = random.Random(seed), np.random.default_rng(seed)
         self._splicer = Splicer(recordings)
         weights = [len(r.clip.phones) * (CHILD_WEIGHT if r.clip.child else 1) for r in recordings]
         totals: Counter[str] = Counter()
@@ -75,22 +87,28 @@ class Batches(torch.utils.data.IterableDataset):
         self._cumulative = np.cumsum(shares).tolist()
 
     def __iter__(self) -> Iterator[Batch]:
-        rng = random.Random(torch.initial_seed())
+        waiting: dict[int, list[_Example]] = {steps: [] for steps in WINDOWS}
         while True:
-            yield self.batch(rng.choice(FRAME_COUNTS), rng)
+            example = self._example()
+            needed = (len(example.piece.samples) + 2 * MARGIN) * max(example.stretch, 1) / STEP
+            if self._random.random() < 0.3:  # The agent always pads to this.
+                needed = max(needed, FEWEST_STEPS)
+            if steps := next((steps for steps in WINDOWS if steps >= needed), None):
+                waiting[steps].append(example)
+                if len(waiting[steps]) * steps * STEP >= self._seconds * SAMPLE_RATE:
+                    yield self._batch(waiting[steps], steps)
+                    waiting[steps].clear()
 
-    def batch(self, frames: int, rng: random.Random) -> Batch:
-        length = frames * STEP
-        count = max(int(self._seconds * SAMPLE_RATE / length), 1)
+    def _batch(self, examples: Sequence[_Example], steps: int) -> Batch:
+        rng, count, length = self._random, len(examples), steps * STEP
         samples = np.zeros((count, length + FRAME - HOP), np.float32)
-        phones = np.full((count, frames), NO_SPEECH)
-        ratings = np.zeros((count, frames), np.float32)
-        labels = np.zeros((count, frames), np.int64)
-        spans, stretches, label_counts = [], [], []
-        for row in range(count):
-            piece, stretch = self._example(length, rng)
-            spare = int(length / max(stretch, 1)) - 2 * MARGIN - len(piece.samples)
-            lead = rng.randint(0, min(spare, rng.choice([0, 1600, 4000, 12_000])))
+        phones = np.full((count, steps), NO_SPEECH)
+        ratings = np.zeros((count, steps), np.float32)
+        labels = np.zeros((count, steps), np.int64)
+        spans = []
+        for row, (piece, stretch) in enumerate(examples):
+            spare = max(int(length / max(stretch, 1)) - 2 * MARGIN - len(piece.samples), 0)
+            lead = rng.randint(0, min(spare, rng.choice([0, 1600, 8000])))
             trail = rng.randint(0, min(spare - lead, rng.choice([0, 3200, 8000, length])))
             start = MARGIN + lead
             samples[row, start : start + len(piece.samples)] = piece.samples
@@ -100,63 +118,48 @@ class Batches(torch.utils.data.IterableDataset):
                 ratings[row, first:last] = mark.rating / 2
                 labels[row, i] = label(mark)
             spans.append((MARGIN, start + len(piece.samples) + trail))
-            stretches.append(stretch)
-            label_counts.append(len(piece.marks))
+        label_counts = [len(example.piece.marks) for example in examples]
         return Batch(
-            torch.from_numpy(samples).half(),
+            torch.from_numpy(samples),
             torch.tensor(spans),
-            torch.tensor(stretches),
+            torch.tensor([example.stretch for example in examples]),
             torch.from_numpy(phones),
             torch.from_numpy(ratings),
             torch.from_numpy(labels[:, : max(*label_counts, 1)].copy()),
             torch.tensor(label_counts),
         )
 
-    def _example(self, length: int, rng: random.Random) -> tuple[Piece, float]:
-        """A clip that fits in `length` once it is stretched, and that stretch."""
+    def _example(self) -> _Example:
+        rng = self._random
         if rng.random() < NON_SPEECH_SHARE:
-            return self._noise(length - 2 * MARGIN, rng), 1.0
-        (recording,) = rng.choices(self._recordings, cum_weights=self._cumulative)
+            return _Example(Piece(non_speech(self._noises, self._talkers, self._rng), []), 1.0)
         while True:
-            # Faster playback raises pitch and formants to a child's; the stretch restores the pace.
-            raised = not recording.clip.child and rng.random() < 0.5
-            speed = rng.uniform(1.1, 1.42) if raised else rng.choice([1, rng.uniform(0.9, 1.13)])
-            stretch = rng.choice([1.0, speed, speed * rng.uniform(0.9, 1.4)])
-            room = int(length / max(stretch, 1)) - 2 * MARGIN
-            piece = self._speech(recording, int(room * speed), rng)
-            if 0.16 * SAMPLE_RATE < len(piece.samples) / speed < room - 2:
-                break
             (recording,) = rng.choices(self._recordings, cum_weights=self._cumulative)
+            # Faster playback raises pitch and formants to a child's; the stretch restores the pace.
+            raised = not recording.clip.child and rng.random() < 0.4
+            speed = rng.uniform(1.1, 1.4) if raised else rng.choice([1, rng.uniform(0.9, 1.13)])
+            piece = self._speech(recording)
+            if len(piece.samples) / speed > 0.16 * SAMPLE_RATE:
+                break
         samples = piece.samples
         if speed != 1:
             samples = soxr.resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE, "HQ")
         marks = [
             Mark(m.phone, m.rating, int(m.start / speed), int(m.end / speed)) for m in piece.marks
         ]
-        return Piece(samples / (samples.std() + 1e-6), marks), stretch
+        stretch = rng.choice([1.0, speed, speed * rng.uniform(0.9, 1.4)])
+        return _Example(Piece(samples / (samples.std() + 1e-6), marks), stretch)
 
-    def _speech(self, recording: Recording, room: int, rng: random.Random) -> Piece:
-        if rng.random() < (0.2 if room < 2 * SAMPLE_RATE else 0.7):
-            return self._splicer.words(recording, room - 3000, rng)
-        piece = self._word(recording, rng)
-        while room - len(piece.samples) > 1.3 * SAMPLE_RATE and rng.random() < 0.85:
-            piece = piece.then(self._word(recording, rng), rng.randrange(4000))
-        return piece
-
-    def _word(self, recording: Recording, rng: random.Random) -> Piece:
-        spliced = rng.random() < (0.15 if recording.clip.source == "synthetic" else 0.5)
+    def _speech(self, recording: Recording) -> Piece:
+        rng, source = self._random, recording.clip.source
+        if rng.random() < {"learners": 0.36, "readers": 0.25}.get(source, 0.04):
+            seconds = rng.uniform(1, 7 if source == "learners" else 3.5)
+            return self._splicer.words(recording, int(seconds * SAMPLE_RATE), rng)
         for _ in range(4):  # Little words cut from fluent speech are hardly there.
-            if spliced:
+            if rng.random() < SPLICED_SHARES[source]:
                 word = self._splicer.non_word(recording, rng)
             else:
                 word = self._splicer.words(recording, 0, rng)
             if word.marks[-1].end - word.marks[0].start > 0.25 * SAMPLE_RATE:
                 break
         return without_a_consonant(word, rng) if rng.random() < 0.2 else word
-
-    def _noise(self, room: int, rng: random.Random) -> Piece:
-        sound = rng.choice(self._non_speech)
-        start = rng.randrange(max(len(sound) - room, 1))
-        sound = sound[start : start + room][:: rng.choice([1, 1, -1])]
-        sound = soxr.resample(sound, SAMPLE_RATE * rng.uniform(0.6, 1.5), SAMPLE_RATE, "QQ")[:room]
-        return Piece(sound / (sound.std() + 1e-3), [])

@@ -1,10 +1,11 @@
 """The prepared training set: one line of JSON for each recording, with its phones' places."""
 
 import json
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-UNSURE = 1.0
+UNSURE = math.nan
 """The rating of a guessed phone: the model learns neither that it is there nor that it is not."""
 
 

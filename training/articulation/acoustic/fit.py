@@ -1,47 +1,31 @@
-"""Fine-tunes a Whisper encoder to hear phones, alone or in the steps of a larger one."""
+"""Fine-tunes a Whisper encoder to hear phones."""
 
 import itertools
 import math
-import random
+import sys
 import time
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import torch
-from torch.nn import functional
 
-from edge_agent.audio import SAMPLE_RATE, Samples
 from training.articulation import interference
-from training.articulation.acoustic import network as networks
 from training.articulation.acoustic.augment import Augmenter
 from training.articulation.acoustic.batches import Batch, Batches, kind_of
 from training.articulation.acoustic.clips import Clip, read_clips
-from training.articulation.acoustic.losses import imitation_loss, phone_loss, supervised_loss
+from training.articulation.acoustic.losses import phone_loss, supervised_loss
+from training.articulation.acoustic.network import PhoneNetwork
 from training.articulation.acoustic.splicing import Recording
 
-WARM_UP = 0.06
-CHECKS = 5
-
-
-@dataclass(frozen=True)
-class Plan:
-    base: str
-    layers: int
-    learning_rate: float
-    minutes: float
-    teacher: Path | None = None
-    batch_seconds: float = 320
-    workers: int = 8
-    start: Path | None = None
-    """A checkpoint to go on from, in place of `base`."""
-    head_learning_rate: float = 1.5e-3
-    """A new head starts from nothing, and must find its feet before it drags the encoder about."""
-    dropout: bool = True
-    seed: int = 0
+BATCH_SECONDS = 16
+BATCHES_A_STEP = 3
+"""Each batch holds clips of one length, and a step should see several."""
+WARM_UP_STEPS = 100
+LEARNING_RATE = 7e-5
+"""Whisper has heard far more voices than we have. Much above this, it forgets them."""
+HEAD_LEARNING_RATE = 1e-3
+CHECKS = 10
 
 
 def _recordings(corpora: Path, work: Path) -> list[Recording]:
@@ -53,113 +37,89 @@ def _recordings(corpora: Path, work: Path) -> list[Recording]:
         return list(pool.map(load, read_clips(work)))
 
 
-def _non_speech(corpora: Path, talkers: Sequence[Samples]) -> list[Samples]:
-    rng = np.random.default_rng(1)
-    files = interference.noise_files(corpora, seen=True)
-    sounds = [interference.unit_level(interference.read(file)) for file in files] * 8
-    sounds += [interference.burst(rng) for _ in range(700)]
-    crowds = [[talkers[i] for i in rng.choice(len(talkers), 7)] for _ in range(60)]
-    return sounds + [interference.babble(crowd, 4 * SAMPLE_RATE, rng) for crowd in crowds]
-
-
 class Trainer:
-    def __init__(self, corpora: Path, work: Path, plan: Plan) -> None:
-        torch.manual_seed(plan.seed)
-        torch.backends.cuda.enable_cudnn_sdp(False)  # It compiles anew for each shape.
-        self._plan = plan
+    def __init__(self, network: PhoneNetwork, corpora: Path, work: Path, seed: int) -> None:
+        self._seed = seed
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         recordings = _recordings(corpora, work)
         taught = [r for r in recordings if not r.clip.held_out]
         talkers = [r.samples for r in taught if r.clip.source in ("readers", "learners")]
-        non_speech = _non_speech(corpora, talkers)
-        self._batches = Batches(taught, non_speech, plan.batch_seconds)
+        noises = interference.seen_noises(corpora, held_out=False)
+        self._batches = partial(Batches, taught, noises, BATCH_SECONDS)
         self._augment = Augmenter(corpora, talkers, self._device)
-        self._checks: dict[str, Batch] = {}
+        self._checks: dict[str, list[Batch]] = {}
         for kind in sorted({kind_of(r) for r in recordings if r.clip.held_out}):
             held_out = [r for r in recordings if r.clip.held_out and kind_of(r) == kind]
-            batches = Batches(held_out, non_speech, 3 * plan.batch_seconds)
-            self._checks[kind] = batches.batch(88, random.Random(0))
-        network = (
-            networks.load(plan.start)
-            if plan.start
-            else networks.from_whisper(plan.base, plan.layers)
-        )
-        self.network = network.to(self._device).train()
-        if not plan.dropout:
-            network.stop_dropout()
+            self._checks[kind] = list(
+                itertools.islice(Batches(held_out, noises, BATCH_SECONDS, seed=0), 10)
+            )
+        self.network = network.to(self._device)
+        named = list(network.named_parameters())
+        groups = [
+            {"params": [value for name, value in named if name.startswith("head_") == head]}
+            for head in (False, True)
+        ]
+        self._optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True)
 
-    def fit(self) -> None:
-        plan = self._plan
-        learners = torch.nn.ModuleList([self.network])
-        teacher = networks.load(plan.teacher).to(self._device) if plan.teacher else None
-        if teacher:
-            widths = (2 * n.conv1.out_features for n in (self.network, teacher))
-            learners.append(torch.nn.Linear(*widths).to(self._device))
-        cuda = self._device.type == "cuda"
-        groups: list[dict[str, Any]] = [{"params": []}, {"params": []}]
-        for name, parameter in learners.named_parameters():
-            groups[name.startswith(("0.head_", "1."))]["params"].append(parameter)
-        optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02, fused=cuda)
-        loader = torch.utils.data.DataLoader(
-            self._batches, batch_size=None, num_workers=plan.workers, pin_memory=cuda
-        )
-        batches = iter(loader)
-        started, checked = time.monotonic(), 0
-        for step, host_batch in enumerate(batches, 1):
-            progress = min((time.monotonic() - started) / (60 * plan.minutes), 1)
+    def fit(self, minutes: float, checkpoint: Path) -> None:
+        """The schedule runs by the clock. It goes on from the checkpoint, if there is one."""
+        step, progress = self._resume(checkpoint) if checkpoint.exists() else (0, 0.0)
+        torch.manual_seed(self._seed + step)
+        batches = iter(self._batches(self._seed + step))
+        encoder, head = self._optimiser.param_groups
+        while progress < 1:
+            step, started, checks = step + 1, time.monotonic(), int(progress * CHECKS)
             decay = (1 + math.cos(math.pi * progress)) / 2
-            optimiser.param_groups[0]["lr"] = plan.learning_rate * min(progress / WARM_UP, decay)
-            optimiser.param_groups[1]["lr"] = plan.head_learning_rate * min(step / 30, decay)
-            loss = self._loss(host_batch, learners, teacher)
-            optimiser.zero_grad()
-            loss.backward()
-            torch.nn.utils.clip_grad_norm_(learners.parameters(), 1.0)
-            optimiser.step()
-            if int(progress * CHECKS) > checked:
-                checked = int(progress * CHECKS)
-                print(f"step {step}: loss {loss.item():.3f}; held out: {self._check()}", flush=True)
-            if progress == 1:
-                return
+            # A new head must find its feet before it drags the encoder about.
+            encoder["lr"] = LEARNING_RATE * min(step / WARM_UP_STEPS, decay)
+            head["lr"] = HEAD_LEARNING_RATE * min(4 * step / WARM_UP_STEPS, decay)
+            self._optimiser.zero_grad()
+            for batch in itertools.islice(batches, BATCHES_A_STEP):
+                (self._loss(self._on_device(batch)) / BATCHES_A_STEP).backward()
+            torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
+            self._optimiser.step()
+            progress += (time.monotonic() - started) / (60 * minutes)
+            if int(progress * CHECKS) > checks:
+                self._save(checkpoint, step, progress)
+                print(f"{progress:.0%}, step {step}, held out: {self._check()}", file=sys.stderr)
 
-    def _loss(
-        self,
-        host_batch: Batch,
-        learners: torch.nn.ModuleList,
-        teacher: networks.PhoneNetwork | None,
-    ) -> torch.Tensor:
-        batch = self._on_device(host_batch)
+    def _save(self, checkpoint: Path, step: int, progress: float) -> None:
+        states = {"network": self.network.state_dict(), "optimiser": self._optimiser.state_dict()}
+        torch.save(states | {"step": step, "progress": progress}, checkpoint.with_suffix(".part"))
+        checkpoint.with_suffix(".part").replace(checkpoint)
+
+    def _resume(self, checkpoint: Path) -> tuple[int, float]:
+        saved = torch.load(checkpoint, self._device, weights_only=True)
+        self.network.load_state_dict(saved["network"])
+        self._optimiser.load_state_dict(saved["optimiser"])
+        return saved["step"], saved["progress"]
+
+    def _loss(self, batch: Batch) -> torch.Tensor:
         log_mel = self._augment(batch)
         with self._mixed_precision():
-            encoded = self.network.encode(log_mel)
-            outputs = self.network.decode(encoded)
-            if teacher:
-                with torch.no_grad():
-                    taught = teacher.encode(log_mel)
-                    taught_outputs = teacher.decode(taught)
-                likeness = functional.cosine_similarity(learners[1](encoded), taught, dim=2).mean()
-        loss = supervised_loss(outputs, batch, host_batch.label_counts)
-        if teacher:
-            return loss / 2 + imitation_loss(outputs, taught_outputs) + 1 - likeness
-        return loss
+            outputs = self.network.logits(log_mel)
+        return supervised_loss(outputs, batch)
 
     @torch.no_grad()
     def _check(self) -> str:
         """The CTC loss for each phone, clean/harsh, on speakers and voices that are held out."""
-        self.network.eval()
         losses = []
         with torch.random.fork_rng():
             torch.manual_seed(0)
-            for (kind, host), harsh in itertools.product(self._checks.items(), (False, True)):
-                batch = self._on_device(host)
-                logits = self.network(self._augment(batch, harsh=harsh))[0]
-                loss = phone_loss(logits, batch.labels, host.label_counts)
-                per_phone = loss.item() * logits[..., 0].numel() / host.label_counts.sum().item()
-                losses.append(f"/{per_phone:.3f}" if harsh else f" {kind} {per_phone:.3f}")
-        self.network.train()
+            for (kind, batches), harsh in itertools.product(self._checks.items(), (False, True)):
+                total = 0.0
+                for batch in map(self._on_device, batches):
+                    log_mel = self._augment(batch, harsh=harsh)
+                    with self._mixed_precision():
+                        logits = self.network.logits(log_mel)[0]
+                    loss = phone_loss(logits, batch.labels, batch.label_counts)
+                    total += loss.item() * logits[..., 0].numel()
+                total /= sum(batch.label_counts.sum().item() for batch in batches)
+                losses.append(f"/{total:.3f}" if harsh else f" {kind} {total:.3f}")
         return "".join(losses).strip()
 
     def _on_device(self, batch: Batch) -> Batch:
-        return Batch(*(part.to(self._device, non_blocking=True) for part in batch))
+        return Batch(*(part.to(self._device) for part in batch))
 
     def _mixed_precision(self) -> torch.autocast:
         return torch.autocast(self._device.type, torch.bfloat16)

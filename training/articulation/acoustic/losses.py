@@ -12,7 +12,7 @@ WILDCARD_COST = 1.0
 FORBIDDEN = 12.0
 FRAME_WEIGHT = 0.4
 RATING_WEIGHT = 2.0
-TEMPERATURE = 2.0
+SPEECH_WEIGHT = 0.4
 
 Outputs = tuple[Tensor, Tensor, Tensor]
 
@@ -46,26 +46,18 @@ def frame_loss(logits: Tensor, batch: Batch, silent: Tensor) -> Tensor:
     return -(named[..., 0] * (batch.frame_ratings >= RIGHT_FROM / 2) + blank * silent).mean()
 
 
-def supervised_loss(outputs: Outputs, batch: Batch, label_counts: Tensor) -> Tensor:
+def supervised_loss(outputs: Outputs, batch: Batch) -> Tensor:
     phones, ratings, speech = outputs
     spoken = batch.frame_phones != NO_SPEECH
     silent = 1 - functional.max_pool1d(spoken.float(), 5, stride=1, padding=2)
     own_rating = ratings.gather(2, batch.frame_phones.clamp(min=0)[..., None])[..., 0]
     rating_loss = functional.binary_cross_entropy_with_logits(
-        own_rating, batch.frame_ratings, spoken.float()
+        own_rating, batch.frame_ratings.nan_to_num(), spoken * ~batch.frame_ratings.isnan() * 1.0
     )
     speech_loss = functional.binary_cross_entropy_with_logits(speech, spoken.float())
     return (
-        phone_loss(phones, batch.labels, label_counts, silent)
+        phone_loss(phones, batch.labels, batch.label_counts, silent)
         + FRAME_WEIGHT * frame_loss(phones, batch, silent)
         + RATING_WEIGHT * rating_loss
-        + 0.2 * speech_loss
+        + SPEECH_WEIGHT * speech_loss
     )
-
-
-def imitation_loss(outputs: Outputs, teacher: Outputs) -> Tensor:
-    """Distillation (Hinton et al., 2015) of the phones' odds and of the ratings."""
-    ours, theirs = ((o[0] / TEMPERATURE).log_softmax(-1) for o in (outputs, teacher))
-    divergence = (theirs.exp() * (theirs - ours)).sum(-1).mean()
-    ratings = functional.binary_cross_entropy_with_logits(outputs[1], teacher[1].sigmoid())
-    return TEMPERATURE**2 * divergence + RATING_WEIGHT / 2 * ratings

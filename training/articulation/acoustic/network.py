@@ -7,15 +7,16 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn import functional
 
+from edge_agent.errors import InputError
 from edge_agent.features.logmel import BANDS
 from edge_agent.inference.articulation.acoustic import WINDOW_STEPS
 from edge_agent.screening.phones import PHONES
+from training.hub import download
 
 PHONE_COUNT = len(PHONES)
 BLANK = PHONE_COUNT
 HEAD_WIDTH = 256
 HEAD_FRAMES = 5
-DROPOUT = 0.1
 
 
 class FrameConvolution(nn.Linear):
@@ -41,7 +42,8 @@ class Attention(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         batch, frames, width = x.shape
         q, k, v = self.qkv(x).view(batch, frames, 3, self.heads, 64).permute(2, 0, 3, 1, 4)
-        attended = functional.scaled_dot_product_attention(q, k, v)
+        # On a CPU this trains a third faster than torch's fused attention does.
+        attended = (q / 8 @ k.transpose(2, 3)).softmax(-1) @ v
         return self.out_proj(attended.transpose(1, 2).reshape(batch, frames, width))
 
 
@@ -55,11 +57,10 @@ class Layer(nn.Module):
         self.final_layer_norm = nn.LayerNorm(width)
         self.fc1 = nn.Linear(width, 4 * width)
         self.fc2 = nn.Linear(4 * width, width)
-        self.dropout = nn.Dropout(DROPOUT)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x + self.dropout(self.self_attn(self.self_attn_layer_norm(x)))
-        return x + self.dropout(self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x)))))
+        x = x + self.self_attn(self.self_attn_layer_norm(x))
+        return x + self.fc2(functional.gelu(self.fc1(self.final_layer_norm(x))))
 
 
 class PhoneNetwork(nn.Module):
@@ -73,47 +74,35 @@ class PhoneNetwork(nn.Module):
         self.head_context = FrameConvolution(2 * width, HEAD_WIDTH, HEAD_FRAMES)
         self.head_output = nn.Linear(HEAD_WIDTH, 2 * PHONE_COUNT + 2)
 
-    def stop_dropout(self) -> None:
-        for layer in self.layers:
-            layer.dropout = nn.Identity()
-
-    def encode(self, log_mel: Tensor) -> Tensor:
-        """The last two layers side by side, for each 20 ms of (batch, frames, BANDS)."""
+    def logits(self, log_mel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each 20 ms of (batch, frames, BANDS): phones and the blank; ratings; speech."""
         x = functional.gelu(self.conv2(functional.gelu(self.conv1(log_mel))))
         states = [x + self.positions[: x.shape[1]]]
         for layer in self.layers:
             states.append(layer(states[-1]))
-        return torch.cat([norm(states[i - 2]) for i, norm in enumerate(self.head_norms)], dim=2)
-
-    def decode(self, encoded: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits of: the phones and the blank; each phone being well said; there being speech."""
-        output = self.head_output(functional.gelu(self.head_context(encoded))).float()
+        last_two = torch.cat([norm(states[i - 2]) for i, norm in enumerate(self.head_norms)], dim=2)
+        output = self.head_output(functional.gelu(self.head_context(last_two))).float()
         return output[..., : BLANK + 1], output[..., BLANK + 1 : -1], output[..., -1]
 
     def forward(self, log_mel: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        phones, ratings, speech = self.decode(self.encode(log_mel))
+        phones, ratings, speech = self.logits(log_mel)
         return phones.log_softmax(-1), ratings, speech.sigmoid()
 
 
-def from_whisper(name_or_file: str, layers: int) -> PhoneNetwork:
-    """A Whisper encoder, cut or grown to `layers`, from a hub name or a safetensors file."""
+def from_whisper(name_or_file: str) -> PhoneNetwork:
+    """A Whisper encoder from a hub name or a safetensors file."""
     if not Path(name_or_file).is_file():
-        from huggingface_hub import hf_hub_download
-
-        name_or_file = hf_hub_download(name_or_file, "model.safetensors")
+        name_or_file = str(download(name_or_file, "model.safetensors"))
     prefix = "model.encoder."
     with safe_open(name_or_file, "pt") as file:
         names = [name for name in file.keys() if name.startswith(prefix)]  # noqa: SIM118
         weights = {name.removeprefix(prefix): file.get_tensor(name).float() for name in names}
+    if "conv1.weight" not in weights or weights["conv1.weight"].shape[1] != BANDS:
+        raise InputError(f"{name_or_file}: not a Whisper model with {BANDS} mel bands")
     weights["positions"] = weights["embed_positions.weight"][:WINDOW_STEPS]
     for name in ("conv1.weight", "conv2.weight"):
         weights[name] = weights[name].transpose(1, 2).flatten(1)
-    for added in (i for i in range(layers) if f"layers.{i}.fc1.bias" not in weights):
-        # A copy of the layer before it, which adds nothing until it has learnt to.
-        before = f"layers.{added - 1}."
-        for name in [name for name in weights if name.startswith(before)]:
-            silent = ".out_proj." in name or ".fc2." in name
-            weights[name.replace(before, f"layers.{added}.")] = weights[name] * (not silent)
+    layers = sum(name.endswith("fc1.bias") for name in weights)
     for attention in (f"layers.{i}.self_attn" for i in range(layers)):
         weights[f"{attention}.k_proj.bias"] = torch.zeros_like(weights[f"{attention}.q_proj.bias"])
         for kind in ("weight", "bias"):
@@ -123,15 +112,3 @@ def from_whisper(name_or_file: str, layers: int) -> PhoneNetwork:
     state = network.state_dict()
     network.load_state_dict(state | {n: weights[n] for n in state if not n.startswith("head_")})
     return network
-
-
-def save(network: PhoneNetwork, path: Path) -> None:
-    torch.save({name: value.half().cpu() for name, value in network.state_dict().items()}, path)
-
-
-def load(path: Path) -> PhoneNetwork:
-    state = torch.load(path, weights_only=True)
-    layers = sum(name.endswith("fc1.bias") for name in state)
-    network = PhoneNetwork(len(state["conv1.bias"]), layers)
-    network.load_state_dict(state)
-    return network.eval()

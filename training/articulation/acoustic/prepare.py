@@ -11,11 +11,13 @@ import soundfile
 from tqdm import tqdm
 
 from edge_agent.audio import SAMPLE_RATE
+from edge_agent.inference.articulation.acoustic import AcousticModel
 from edge_agent.screening.phones import parse_phones
 from training.articulation import unseen
 from training.articulation.acoustic.clips import UNSURE, Clip, append_clip, read_clips
+from training.articulation.acoustic.realign import realigned
 from training.articulation.alignment import CHILD_BELOW_YEARS, Aligner, Segment
-from training.articulation.nonwords import made_up_word
+from training.articulation.nonwords import made_up_word, mangled_listed_word
 from training.synthesis import load_voice
 from training.synthesis.notation import dictionary
 
@@ -31,7 +33,12 @@ KOKORO_TIMBRES = (
 OTHER_VOICES = {
     "piper": ["en_US-ljspeech-medium", "en_US-john-medium"],
     "flite": ["slt", "slt", "awb", "kal16", "rms"],
+    "espeak": ["f1", "f2", "f3", "f4", "f5", "m1", "m2", "m3", "m7", "klatt"],
 }
+UTTERANCES = {"espeak": 300, "flite": 500, "piper": 1200, "listed": 420, "kokoro": 1650}
+WORDS = (1, 1, 2, 4, 6, 8)
+KOKORO_WORDS = (5, 7, 2, 4, 6, 8)
+"""How many an utterance may have. Kokoro garbles about one consonant in five of a lone word."""
 _LETTER_SOUNDS = dict(
     zip(
         "abcdefghijklmnopqrstuvwxyz",
@@ -70,7 +77,7 @@ def _places(segments: Sequence[Segment]) -> tuple[list[str], list[int], list[int
     )
 
 
-def align_corpora(corpora: Path, work: Path) -> None:
+def align_corpora(corpora: Path, work: Path, model: AcousticModel) -> None:
     done = {clip.path for clip in read_clips(work)}
     aligner = Aligner()
     rows = [entry for entry in _real_rows(corpora) if entry[1]["path"] not in done]
@@ -93,7 +100,9 @@ def align_corpora(corpora: Path, work: Path) -> None:
         clip = Clip(
             row["path"], source, row["speaker"], child, held_out, *_places(segments), ratings
         )
-        append_clip(work / "real.jsonl", clip)
+        append_clip(
+            work / "real.jsonl", clip if source == "readers" else realigned(clip, samples, model)
+        )
 
 
 def _voice_name(family: str, rng: random.Random) -> str:
@@ -105,19 +114,25 @@ def _voice_name(family: str, rng: random.Random) -> str:
     return f"{name}+{rng.choice(KOKORO_TIMBRES)}"
 
 
-def synthesise(work: Path, family: str, utterances: int) -> None:
-    """Lists of made-up words, most with a pause after them, as when naming pictures."""
-    (work / family).mkdir(parents=True, exist_ok=True)
+def synthesise(work: Path, part: str, utterances: int) -> None:
+    """Lists of made-up words, most with a pause after them, as when naming pictures.
+
+    A `part` is a family of voices, or `listed`: Kokoro mangling the kiosk's own words.
+    """
+    family, word = ("kokoro", mangled_listed_word) if part == "listed" else (part, made_up_word)
+    (work / part).mkdir(parents=True, exist_ok=True)
     aligner = Aligner()
-    for number in tqdm(range(utterances), f"Speaking ({family})", disable=None):
-        path = f"{family}/{number:05}.opus"
+    for number in tqdm(range(utterances), f"Speaking ({part})", disable=None):
+        path = f"{part}/{number:05}.opus"
         if (work / path).exists():
             continue
         rng = random.Random(path)
         name = _voice_name(family, rng)
-        words = [made_up_word(rng) for _ in range(rng.choice([1, 1, 2, 4, 6, 8]))]
+        words = [
+            word(rng) for _ in range(rng.choice(KOKORO_WORDS if family == "kokoro" else WORDS))
+        ]
         marks = rng.choices([[","], ["."], ["!"], ["?"], []], [35, 35, 5, 5, 20], k=len(words))
-        spoken = [part for pair in zip(words, marks, strict=True) for part in pair if part]
+        spoken = [token for pair in zip(words, marks, strict=True) for token in pair if token]
         samples = load_voice(name).speak(spoken, rng.uniform(1.0, 1.4))
         soundfile.write(
             work / path, samples, SAMPLE_RATE, "OPUS", format="OGG", compression_level=0.87
@@ -127,4 +142,4 @@ def synthesise(work: Path, family: str, utterances: int) -> None:
             held_out = name in unseen.HELD_OUT_VOICES
             ratings = [2.0] * len(segments)
             clip = Clip(path, "synthetic", name, False, held_out, *_places(segments), ratings)
-            append_clip(work / f"{family}.jsonl", clip)
+            append_clip(work / f"{part}.jsonl", clip)

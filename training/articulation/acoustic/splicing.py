@@ -54,11 +54,13 @@ class Recording:
     def start_of(self, phone: int, rng: random.Random) -> int:
         """Where to cut before a phone: a little early, if a pause leaves room."""
         room = self.clip.starts[phone] - (self.clip.ends[phone - 1] if phone else 0)
-        return self.clip.starts[phone] - min(room, rng.choice([0, 300, 1200, 4000]))
+        return self.clip.starts[phone] - min(room, rng.choice([0, 0, 300, 1200, 1600, 4000, 8000]))
 
     def end_of(self, phone: int, rng: random.Random) -> int:
         following = self.clip.starts[phone + 1 : phone + 2] or [len(self.samples)]
-        return min(following[0], self.clip.ends[phone] + rng.choice([0, 500, 1600, 4000]))
+        return min(
+            following[0], self.clip.ends[phone] + rng.choice([0, 500, 1600, 1600, 4000, 8000])
+        )
 
     def middle_of(self, phone: int) -> int:
         return (self.clip.starts[phone] + self.clip.ends[phone]) // 2
@@ -69,6 +71,9 @@ class Recording:
             Mark(clip.phones[i], clip.ratings[i], clip.starts[i] - start, clip.ends[i] - start)
             for i in range(first, last + 1)
         ]
+        runs_on = clip.ends[last] in clip.starts[last + 1 : last + 2]
+        if clip.source == "readers" and runs_on and marks[-1].phone in ("T", "D"):
+            marks[-1] = replace(marks[-1], rating=UNSURE)  # Fluent readers drop or flap it.
         return Piece(self.samples[start:end].copy(), marks)
 
 
