@@ -76,7 +76,7 @@ def commands(corpora: Path, folder: Path, broker: str) -> Iterator[tuple[str, fl
             manifest = write_manifest(folder / "manifest.csv", chosen[:count])
             yield f"`screen`, {count} {label}", *run("screen", manifest, rounds=1)
     yield (
-        "`run --input`, 24 words",
+        "`run --input`, one screening",
         *run("run", "--input", CHILDREN[0].recording, "--broker", broker),
     )
     yield "`watch`, 3 results", *watch(broker)

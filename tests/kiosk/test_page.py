@@ -76,7 +76,7 @@ def test_every_screen_works_by_keyboard_fits_and_has_contrast(page, tmp_path):
         inspect("#read-aloud")
         keys.press("d")
         say(page, booth, FRONTED)
-        press("#sound-3")
+        press("#sound-0")
         inspect("#sounds select")
         keys.press("p")
         inspect("#halt")
@@ -98,7 +98,7 @@ def test_every_screen_works_by_keyboard_fits_and_has_contrast(page, tmp_path):
         keys.press("Escape")
         assert page.inner_html("#results") == ""
         result = booth.result
-    assert (result.child, result.age, result.answers[0].sounds[3].judge) == (code, 7, "slp")
+    assert (result.child, result.age, result.answers[0].sounds[0].judge) == (code, 7, "slp")
     assert all(request.startswith(url) for request in requests)
     print(f"lowest contrast of any text: {min(contrasts):.2f}")
     assert min(contrasts) >= 4.5
